@@ -157,6 +157,14 @@ def test_rows_before_the_baseline_are_judged_against_it(worn, track):
     assert [(finding.kind, run.hour(finding.start)) for finding in run.findings] == [(Kind.BLEED_LEAK, 700)]
 
 
+def test_work_at_the_baselines_very_end_is_not_part_of_it(worn, track):
+    history = worn()
+    end, shifted = history.unit.baseline.end, history.rows.values[T3].copy()
+    shifted[672:] *= 1.008
+    assert track(history, {T3: shifted}).named == [(Kind.SENSOR_BIAS, T3)]
+    assert track(history, {T3: shifted}, maintenance=(Maintenance(end, "sensor_replaced", T3),)).named == []
+
+
 def test_what_the_sensors_cannot_determine_is_left_empty(worn, track):
     run = track(worn(without=("air_flow", "fuel_flow", T3)))
     reach = run.state.calibration.reach

@@ -9,12 +9,13 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration, calibrate_engine
 from gaspath.diagnosis.findings.ledger import Ledger
-from gaspath.diagnosis.monitors.protocol import Batch
+from gaspath.diagnosis.monitors.protocol import Batch, Phased
 from gaspath.diagnosis.monitors.registry import AnyMonitor, AnyValidator
 from gaspath.diagnosis.monitors.stuck import StuckWatch
 from gaspath.diagnosis.monitors.validation import calibrate_validators, validate
 from gaspath.diagnosis.networks.method import Networks
 from gaspath.diagnosis.preparation.base_load import BaseLoad
+from gaspath.diagnosis.preparation.phase import Phase, phase_at
 from gaspath.diagnosis.preparation.sampling import Condensed, Sampler, fill_forward
 from gaspath.diagnosis.preparation.screening import Screen, within, without_exclusions
 from gaspath.diagnosis.tracker.method import Tracker
@@ -25,7 +26,7 @@ from gaspath.domain.errors import InputError
 from gaspath.domain.findings import Finding
 from gaspath.domain.health import Health, Status
 from gaspath.domain.rows import Rows
-from gaspath.domain.unit import Unit
+from gaspath.domain.unit import Maintenance, Unit
 
 Method = Literal["tracker", "networks"]
 
@@ -53,6 +54,7 @@ class FoldState:
     latest: Latest
     ledger: Ledger
     columns: tuple[str, ...] = ()  # of the health
+    phase: Phase = Phase.BASELINE
 
 
 def calibrate(unit: Unit, baseline_rows: Rows, method: Method = "tracker") -> FoldState:
@@ -68,7 +70,7 @@ def calibrate(unit: Unit, baseline_rows: Rows, method: Method = "tracker") -> Fo
     analysis = (methods[method] if calibration.wiring.has_gas_path else Unanalysed).calibrate(
         unit, calibration, samples
     )
-    estimates = deepcopy(analysis).step(unit, calibration, samples, Ledger())
+    estimates = deepcopy(analysis).step(calibration, samples, Ledger())
     baseline = Batch(unit, calibration, rows, status == Status.OK, samples, estimates)
     state = FoldState(
         unit=unit,
@@ -98,18 +100,43 @@ def step(state: FoldState, rows: Rows) -> tuple[FoldState, Health, list[Finding]
     if last_row is not None and rows.time[0] <= last_row:
         raise InputError(f"{unit.name}: the row of {to_datetime(rows.time[0])} is not later than the last one given.")
 
-    since = int(rows.time[0]) if last_row is None else last_row
-    work = sorted((job for job in unit.maintenance if to_micros(job.time) > since), key=lambda job: job.time)
-    due = np.searchsorted(rows.time, [to_micros(job.time) for job in work])
+    edges = [to_micros(unit.baseline.start), to_micros(unit.baseline.end)]
+    # The state knows the baseline's engine, so work since then counts even if its rows are never given.
+    since = min(int(rows.time[0]), edges[1] - 1) if last_row is None else last_row
+    work = _work_after(unit, since)
+    due = np.searchsorted(rows.time, [to_micros(job.time) for job, _ in work]).tolist()
     parts = []
-    for first, end in pairwise(sorted({0, *due.tolist(), len(rows)})):
-        for job in (job for job, row in zip(work, due, strict=True) if row == first):
-            for validator in state.validators:
-                validator.maintain(job, state.ledger)
-            for monitor in state.monitors:
-                monitor.maintain(job, state.ledger)
+    for first, end in pairwise(sorted({0, *due, *np.searchsorted(rows.time, edges).tolist(), len(rows)})):
+        for (job, is_declared), row in zip(work, due, strict=True):
+            if row == first:
+                _maintain(state, job, is_declared)
+        _enter(state, int(rows.time[first]))
         parts.append(_diagnose(state, rows[first:end]))
     return state, parts[0] if len(parts) == 1 else Health.join(parts), state.ledger.drain()
+
+
+def _work_after(unit: Unit, since: int) -> list[tuple[Maintenance, bool]]:
+    """In order of time, each with whether it was declared. To a method, an excluded signal returns as a new sensor."""
+    work = [(job, True) for job in unit.maintenance]
+    work += [(Maintenance(e.period.start, "sensor_replaced", e.signal), False) for e in unit.exclusions if e.signal]
+    return sorted((pair for pair in work if to_micros(pair[0].time) > since), key=lambda pair: pair[0].time)
+
+
+def _maintain(state: FoldState, work: Maintenance, is_declared: bool) -> None:
+    _enter(state, to_micros(work.time))
+    state.method.maintain(state.calibration, work, state.ledger)
+    for monitor in (*state.validators, *state.monitors) if is_declared else ():
+        monitor.maintain(work, state.ledger)
+
+
+def _enter(state: FoldState, time: int) -> None:
+    """Tell the method and the monitors if this time lies beyond an edge of the baseline."""
+    if (phase := phase_at(state.unit.baseline, time)) is not state.phase:
+        state.phase = phase
+        state.method.enter(state.calibration, phase, time, state.ledger)
+        for monitor in (*state.validators, *state.monitors):
+            if isinstance(monitor, Phased):
+                monitor.enter(phase, time, state.ledger)
 
 
 def _copy(state: FoldState) -> FoldState:
@@ -127,7 +154,7 @@ def _diagnose(state: FoldState, rows: Rows) -> Health:
     if len(samples):
         samples, frozen = state.stuck.step(unit, wiring, samples, ledger)
         samples = state.base_load.step(calibration.engine, wiring, samples)
-        estimates = state.method.step(unit, calibration, samples, ledger)
+        estimates = state.method.step(calibration, samples, ledger)
         estimates.status[frozen] = Status.BAD_INPUT
     else:
         estimates = calibration.no_estimates()
@@ -137,13 +164,19 @@ def _diagnose(state: FoldState, rows: Rows) -> Health:
         if wrong.any()
     }
     batch = Batch(unit, calibration, replace(rows, values=rows.values | possible), steady, samples, estimates)
-    by_row = votes
+    found = []
     for monitor in state.monitors:
-        found = monitor.step(batch, ledger)
-        by_row |= found.by_row
-        batch.columns.update(found.by_sample)
+        found.append(monitor.step(batch, ledger))
+        batch.columns.update(found[-1].by_sample)
     status, columns = _spread_over_rows(state, status, condensed, batch)
-    return Health(rows.time, status, columns | by_row)
+    is_last = np.zeros(len(rows), bool)
+    is_last[condensed.last_row] = True
+    columns |= votes
+    for part in found:
+        columns |= {name: np.where(is_last, columns[name], np.nan) for name in part.readings}
+        columns |= {name: np.where(status == Status.OK, columns[name], 0.0) for name in part.flags}
+        columns |= part.by_row
+    return Health(rows.time, status, columns)
 
 
 def _spread_over_rows(
@@ -169,7 +202,4 @@ def _spread_over_rows(
     by_row[status != Status.OK] = np.nan
     signals = state.calibration.wiring.signals
     columns = {name: values[which] for name, values in columns.items()}
-    columns["base_load"] = np.where(status == Status.OK, columns["base_load"], 0.0)
-    is_last = np.isin(np.arange(len(status)), condensed.last_row)
-    columns |= {name: np.where(is_last, v, np.nan) for name, v in columns.items() if name.endswith("_reading_pct")}
     return status, columns | {f"{name}_expected": by_row[:, i].copy() for i, name in enumerate(signals)}

@@ -8,10 +8,11 @@ import numpy as np
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.estimates import Estimates
 from gaspath.diagnosis.findings.ledger import Ledger
+from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.diagnosis.preparation.plausibility import model_rows
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.domain.health import Status
-from gaspath.domain.unit import Unit
+from gaspath.domain.unit import Maintenance, Unit
 
 
 @dataclass
@@ -20,7 +21,13 @@ class Unanalysed:
     def calibrate(cls, unit: Unit, calibration: Calibration, baseline: Samples) -> Self:
         return cls()
 
-    def step(self, unit: Unit, calibration: Calibration, samples: Samples, ledger: Ledger) -> Estimates:
+    def enter(self, calibration: Calibration, phase: Phase, time: int, ledger: Ledger) -> None:
+        """It has no state to restart."""
+
+    def maintain(self, calibration: Calibration, work: Maintenance, ledger: Ledger) -> None:
+        """Nor one that work could change."""
+
+    def step(self, calibration: Calibration, samples: Samples, ledger: Ledger) -> Estimates:
         """The baseline's engine, and no word on wear."""
         engine, wiring, drivers = calibration.engine, calibration.wiring, samples.drivers.copy()
         if wiring.hidden_vanes:

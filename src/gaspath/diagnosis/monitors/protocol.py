@@ -1,11 +1,12 @@
 """What a monitor is given, and what it must do. The fold holds a list of them."""
 
-from dataclasses import dataclass, field, replace
-from typing import Protocol, Self
+from dataclasses import dataclass, field
+from typing import Protocol, Self, runtime_checkable
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.estimates import Estimates
 from gaspath.diagnosis.findings.ledger import Ledger
+from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.rows import Rows
@@ -14,7 +15,7 @@ from gaspath.domain.unit import Maintenance, Unit
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows, at least one, with the samples that they completed, which may be none."""
+    """Some rows, at least one, with the samples that they completed, which may be none. All lie in one phase."""
 
     unit: Unit
     calibration: Calibration
@@ -24,18 +25,15 @@ class Batch:
     estimates: Estimates  # the gas path analysis of those samples
     columns: dict[str, FloatArray] = field(default_factory=dict)  # by sample, from the monitors that ran earlier
 
-    def part(self, which: slice) -> "Batch":
-        """With only some of the samples."""
-        columns = {name: values[which] for name, values in self.columns.items()}
-        return replace(self, samples=self.samples[which], estimates=self.estimates[which], columns=columns)
-
 
 @dataclass(frozen=True)
 class Columns:
-    """For health.csv. A sample's value is shown in every row until the next sample."""
+    """For health.csv. A sample's value is carried forward to the next sample, but in the columns that are listed."""
 
     by_row: dict[str, FloatArray] = field(default_factory=dict)
     by_sample: dict[str, FloatArray] = field(default_factory=dict)
+    readings: tuple[str, ...] = ()  # shown only in each sample's last row
+    flags: tuple[str, ...] = ()  # 0 in rows that are not diagnosed
 
 
 class Monitor(Protocol):
@@ -49,7 +47,15 @@ class Monitor(Protocol):
         """Take every row in order, the baseline's too, and return the same columns each time."""
 
     def maintain(self, work: Maintenance, ledger: Ledger) -> None:
-        """Take in declared work, just before the first row after it. Work ahead of the first row is not given."""
+        """Take in declared work, just before the first row after it."""
+
+
+@runtime_checkable
+class Phased(Protocol):
+    """A monitor or validator that also acts at the baseline's edges. It is calibrated into `Phase.BASELINE`."""
+
+    def enter(self, phase: Phase, time: int, ledger: Ledger) -> None:
+        """Called ahead of a new phase's first row and first declared work."""
 
 
 class Validator(Protocol):

@@ -1,7 +1,6 @@
 """The method "networks": gas path analysis under a hierarchy of Bayesian networks (Zaccaria et al. 2021)."""
 
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -17,12 +16,12 @@ from gaspath.diagnosis.networks.reference import ReferenceFactors
 from gaspath.diagnosis.networks.scheme import Scheme
 from gaspath.diagnosis.networks.sequence import TOO_FEW, Sequence, SequenceTrace
 from gaspath.diagnosis.networks.uncertainty import SeverityUncertainty
+from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.clock import to_micros
 from gaspath.domain.errors import InputError
 from gaspath.domain.health import Status
-from gaspath.domain.unit import Unit
+from gaspath.domain.unit import Maintenance, Unit
 from gaspath.engine.inputs import INPUTS
 from gaspath.engine.model import Engine
 from gaspath.inference.bayes_net import BayesNet
@@ -39,7 +38,7 @@ class Networks:
     beliefs: FloatArray  # of those networks, after the last sample
     doubt: SeverityUncertainty
     zero: ReferenceFactors  # the factors of the reference engine
-    last_time: int = field(default=np.iinfo(np.int64).min)
+    overhauled: bool = False  # since the last sample
 
     @classmethod
     def calibrate(cls, unit: Unit, calibration: Calibration, baseline: Samples) -> Self:
@@ -67,25 +66,26 @@ class Networks:
         doubt = SeverityUncertainty(noise.diagonal().copy(), (inverse**2).sum(axis=1), (cool, warm))
         return cls(Sequence(scheme, abrupt, episodes, healthy), wear, beliefs, doubt, healthy)
 
-    def step(self, unit: Unit, calibration: Calibration, samples: Samples, ledger: Ledger) -> Estimates:
+    def enter(self, calibration: Calibration, phase: Phase, time: int, ledger: Ledger) -> None:
+        """Every sample is judged alike, the baseline's too."""
+
+    def maintain(self, calibration: Calibration, work: Maintenance, ledger: Ledger) -> None:
+        self.overhauled |= work.kind == "overhaul"
+
+    def step(self, calibration: Calibration, samples: Samples, ledger: Ledger) -> Estimates:
         engine = calibration.engine
         now = _snapshots(calibration, self.sequence.scheme, samples)
-        overhauls = sorted(to_micros(work.time) for work in unit.maintenance if work.kind == "overhaul")
-        era = np.searchsorted(overhauls, [self.last_time, *samples.time.tolist()], side="right")
-        renewed, self.last_time = np.diff(era) > 0, int(samples.time[-1])
+        if self.overhauled:
+            self._renew(int(samples.time[0]), ledger)
+            self.overhauled = False
 
-        parts = []
-        for start, end in pairwise(sorted({0, *np.flatnonzero(renewed).tolist(), len(samples)})):
-            if renewed[start]:
-                self._renew(int(samples.time[start]), ledger)
-            while start < end and self.zero.count < _SETTLING:
-                parts.append(self._assess(engine, self._settle(now.matched[start : start + 1])))
-                start += 1
-            if start < end:
-                part = slice(start, end)
-                parts.append(
-                    self._assess(engine, self.sequence.run(engine, samples.time[part], now.take(part), ledger))
-                )
+        parts, start = [], 0
+        while start < len(samples) and self.zero.count < _SETTLING:
+            parts.append(self._assess(engine, self._settle(now.matched[start : start + 1])))
+            start += 1
+        if start < len(samples):
+            part = slice(start, None)
+            parts.append(self._assess(engine, self.sequence.run(engine, samples.time[part], now.take(part), ledger)))
         found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
         expected = _expected(calibration, samples, now.inputs, found.pop("absolute"))

@@ -1,7 +1,6 @@
 """The tracker's fold: filter, watch the innovations, and go back to the onset when something has happened."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.estimates import Estimates
 from gaspath.diagnosis.findings.ledger import Ledger
+from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.tracker import adaptation, drift, prior
 from gaspath.diagnosis.tracker.filter_state import MODE, MODEL_ERROR, WEAR, FilterState
@@ -17,12 +17,10 @@ from gaspath.diagnosis.tracker.linearisation import Lens, View, advance, read
 from gaspath.diagnosis.tracker.loop import Loop
 from gaspath.diagnosis.tracker.state import TrackerState
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.clock import to_micros
 from gaspath.domain.unit import Maintenance, Unit
 from gaspath.inference import kalman
 from gaspath.inference.kalman import Belief
 
-_BEFORE, _INSIDE, _AFTER = 0, 1, 2
 _UNKNOWN_WEAR = 1500.0  # hours of wear that rows from before the baseline may show, either way
 
 
@@ -31,9 +29,9 @@ class Tracker:
     calibrated: TrackerState  # at the baseline's end
     scatter: FloatArray  # of each signal about what the others imply, in the baseline
     temper: float
-    pursuit: Loop | None = None
-    phase: int | None = None  # against the baseline
-    last_time: int = 0
+    no_samples: Samples  # an empty window, of this unit's shape
+    loop: Loop | None = None  # None within the baseline
+    has_reference: bool = True  # False before the baseline until there is a sample, against which work could show
 
     @classmethod
     def calibrate(cls, unit: Unit, calibration: Calibration, baseline: Samples) -> Self:
@@ -63,51 +61,33 @@ class Tracker:
             ).with_track(plant, track),
             scatter,
             adaptation.overdispersion(settled),
+            baseline[:0],
         )
 
-    def step(self, unit: Unit, calibration: Calibration, samples: Samples, ledger: Ledger) -> Estimates:
-        edges = [to_micros(unit.baseline.start), to_micros(unit.baseline.end)]
-        # To the tracker, a signal that the user sets aside comes back as a new sensor.
-        aside = [
-            Maintenance(each.period.start, "sensor_replaced", each.signal) for each in unit.exclusions if each.signal
-        ]
-        work = sorted([*unit.maintenance, *aside], key=lambda done: done.time)
-        cuts = np.unique([0, *np.searchsorted(samples.time, edges + [to_micros(w.time) for w in work]), len(samples)])
-        parts = []
-        for first, end in pairwise(cuts):
-            now = int(samples.time[first])
-            pursuit = self._enter(
-                calibration, int(np.searchsorted(edges, now, side="right")), samples[first:end], ledger
-            )
-            if self.phase == _INSIDE:
-                parts.append(self._reference(calibration, samples[first:end]))
-            else:
-                # Work before the first row, or within the baseline, is part of the reference.
-                since = max(self.last_time, edges[1]) if self.phase == _AFTER else self.last_time or now
-                for done in work:
-                    if since < to_micros(done.time) <= now:
-                        pursuit.maintain(calibration, done, ledger)
-                parts += pursuit.follow(calibration, samples[first:end], ledger)
-            self.last_time = int(samples.time[end - 1])
-        return Estimates.join(parts)
-
-    def _enter(self, calibration: Calibration, phase: int, samples: Samples, ledger: Ledger) -> Loop:
+    def enter(self, calibration: Calibration, phase: Phase, time: int, ledger: Ledger) -> None:
         """Tracking starts afresh at the first row and at the baseline's end."""
-        if self.pursuit is not None and phase == self.phase:
-            return self.pursuit
         plant, case = calibration.plant, self.calibrated
-        if self.pursuit is not None:
-            self.pursuit.abandon(int(samples.time[0]), ledger)
-        if phase == _BEFORE:
+        if self.loop is not None:
+            self.loop.abandon(time, ledger)
+        if phase is Phase.BEFORE:
             spreads = (
                 _UNKNOWN_WEAR * prior.wear_spreads(calibration, "rate") @ case.track.levels(WEAR, len(plant.causes)).T
             )
             case = case.with_track(plant, case.track.jumping(0.0, spreads))
-        self.phase, self.pursuit = (
-            phase,
-            Loop.start(calibration, case, samples[:0], self.scatter, self.temper, phase == _AFTER),
-        )
-        return self.pursuit
+        self.loop, self.has_reference = None, phase is not Phase.BEFORE
+        if phase is not Phase.BASELINE:
+            self.loop = Loop.start(calibration, case, self.no_samples, self.scatter, self.temper, phase is Phase.AFTER)
+
+    def maintain(self, calibration: Calibration, work: Maintenance, ledger: Ledger) -> None:
+        """Work within the baseline is part of the reference."""
+        if self.loop is not None and self.has_reference:
+            self.loop.maintain(calibration, work, ledger)
+
+    def step(self, calibration: Calibration, samples: Samples, ledger: Ledger) -> Estimates:
+        if self.loop is None:
+            return self._reference(calibration, samples)
+        self.has_reference = True
+        return Estimates.join(self.loop.follow(calibration, samples, ledger))
 
     def _reference(self, calibration: Calibration, samples: Samples) -> Estimates:
         """Within the baseline there is no wear, by definition, and the calibrated model needs no update."""

@@ -10,6 +10,7 @@ import pytest
 from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.monitors.ring.monitor import RingWatch
 from gaspath.diagnosis.monitors.ring.readings import allowable_spread
+from gaspath.diagnosis.preparation.phase import phase_at
 from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.clock import HOUR, to_datetime, to_micros
 from gaspath.domain.findings import Kind
@@ -53,7 +54,8 @@ class Plant:
         within = (rows.time >= to_micros(unit.baseline.start)) & (rows.time < to_micros(unit.baseline.end))
         validator = RingWatch.calibrate(unit, rows[within], status[within])
         due = np.searchsorted(rows.time, to_micros(work.time)) if work else 0
-        for first, end in pairwise(sorted({0, due, *cuts, len(rows)})):
+        for first, end in pairwise(sorted({0, due, int(within.argmax()), *cuts, len(rows)})):
+            validator.enter(phase_at(unit.baseline, now := int(rows.time[first])), now, ledger)
             if work and first == due:
                 validator.maintain(work, ledger)
             parts.append(validator.step(unit, rows[first:end], status[first:end], ledger))

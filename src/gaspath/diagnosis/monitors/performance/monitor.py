@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,8 +11,8 @@ from gaspath.diagnosis.monitors.performance.control import CurveWatch
 from gaspath.diagnosis.monitors.performance.correction import observe, rating, reference_drivers, terms_of
 from gaspath.diagnosis.monitors.performance.trend import Observed, Trend, TrendModel, TrendTrace
 from gaspath.diagnosis.monitors.protocol import Batch, Columns
+from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.domain.arrays import BoolArray, FloatArray
-from gaspath.domain.clock import to_micros
 from gaspath.domain.unit import Maintenance
 
 # Each figure's name, its column in the plant's terms, and that column's scale from SI.
@@ -22,7 +21,6 @@ _MODELS = (
     TrendModel(0.003),
     TrendModel(0.004, jitter=0.003, rate=1e-5, rate_change=3e-6, analysis_drift=0.005, relearning=0.4),
 )
-_BEFORE, _INSIDE, _AFTER = range(3)  # the baseline
 _LEAST_NOISE = 0.002
 _FEWEST = 12  # readings, before a figure counts as measured
 _FEWEST_LATE = 1000  # the same if the baseline had too few: only the model ties such readings to it
@@ -43,7 +41,7 @@ class PerformanceWatch:
     trends: list[Trend] = field(default_factory=list)
     readings: list[int] = field(default_factory=list)  # how many each has taken in
     curve: CurveWatch = field(default_factory=CurveWatch)
-    phase: int | None = None
+    phase: Phase = Phase.BASELINE
     injects: bool = False  # whether unlogged steam or water has been seen
 
     @classmethod
@@ -67,43 +65,43 @@ class PerformanceWatch:
             trend.release(seen, used)
             trends.append(trend)
             counts.append(int(used.sum()))
-        return cls(trends, counts)
+        watch = cls(trends, counts)
+        watch._restart()
+        return watch
+
+    def enter(self, phase: Phase, time: int, ledger: Ledger) -> None:
+        self.phase = phase
+        self._restart()
 
     def step(self, batch: Batch, ledger: Ledger) -> Columns:
-        time, healthy = batch.samples.time, _healthy(batch)
-        edges = [to_micros(batch.unit.baseline.start), to_micros(batch.unit.baseline.end)]
-        parts: list[dict[str, FloatArray]] = []
-        for first, end in pairwise(np.unique([0, *np.searchsorted(time, edges), len(time)]).tolist()):
-            self._enter(int(np.searchsorted(edges, time[first], side="right")))
-            part = batch.part(slice(first, end))
-            parts.append({"base_load": part.samples.base_load})
-            injecting = self.injects | np.logical_or.accumulate(_is_injecting(part))
+        columns = {"base_load": batch.samples.base_load}
+        if len(batch.samples):
+            injecting, healthy = self.injects | np.logical_or.accumulate(_is_injecting(batch)), _healthy(batch)
             self.injects = bool(injecting[-1])
-            for index, seen in enumerate(_observe(part, self.curve, ledger)):
+            for index, seen in enumerate(_observe(batch, self.curve, ledger)):
                 seen = seen._replace(doubt=np.hypot(seen.doubt, _INJECTION[index] * injecting))
-                parts[-1] |= self._columns(index, seen, healthy[index], bool(batch.calibration.reach.determined))
-        return Columns(
-            by_sample={name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
-        )
+                columns |= self._columns(index, seen, healthy[index], bool(batch.calibration.reach.determined))
+        readings = tuple(f"{name}_reading_pct" for name, _, _ in _FIGURES)
+        return Columns(by_sample=columns, readings=readings, flags=("base_load",))
 
     def maintain(self, work: Maintenance, ledger: Ledger) -> None:
         for trend, model in zip(self.trends, _MODELS, strict=False):
-            if work.kind == "overhaul" and self.phase == _AFTER:
+            if work.kind == "overhaul" and self.phase is Phase.AFTER:
                 trend.rebase()
             elif work.kind in _STEP_SD:
                 trend.may_step(_STEP_SD[work.kind] * model.rate / _MODELS[0].rate)
 
-    def _enter(self, phase: int) -> None:
+    def _restart(self) -> None:
         """Each phase starts from what the whole baseline has taught."""
-        if phase != self.phase:
-            self.phase, self.trends, self.readings = phase, deepcopy(self.calibrated), list(self.baseline_readings)
-            for trend in self.trends * (phase != _AFTER):
+        self.trends, self.readings = deepcopy(self.calibrated), list(self.baseline_readings)
+        if self.phase is not Phase.AFTER:
+            for trend in self.trends:
                 trend.may_step(_UNKNOWN)
 
     def _columns(self, index: int, seen: Observed, healthy: float, sees_wear: bool) -> dict[str, FloatArray]:
         name, absolute, scale = _FIGURES[index]
         trace = self.trends[index].follow(
-            seen._replace(modelled=np.nan * seen.modelled) if self.phase == _INSIDE else seen
+            seen._replace(modelled=np.nan * seen.modelled) if self.phase is Phase.BASELINE else seen
         )
         counts = self.readings[index] + np.cumsum(~np.isnan(trace.corrected))
         late = sees_wear and self.baseline_readings[index] < _FEWEST

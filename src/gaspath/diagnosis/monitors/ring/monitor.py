@@ -17,6 +17,7 @@ from gaspath.diagnosis.monitors.ring.records import hour_type
 from gaspath.diagnosis.monitors.ring.swirl import Chart, search_swirl
 from gaspath.diagnosis.preparation.averaging import Averager
 from gaspath.diagnosis.preparation.exclusions import exclusion_spans
+from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.diagnosis.preparation.voting import MAD_TO_SD, middle
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import to_micros
@@ -59,7 +60,7 @@ class RingWatch:
     latest: _Hourly  # of one hour
     last_readings: FloatArray  # of one hour
     fuel: int = 0
-    before_baseline: bool | None = None  # whether the last row was
+    before_baseline: bool = False
 
     @classmethod
     def calibrate(cls, unit: Unit, baseline: Rows, status: IntArray) -> Self | None:
@@ -88,16 +89,17 @@ class RingWatch:
         decider, probes = Decider(geometry, chart, columns, level, fuels), geometry.probes
         return cls(signal, rise, Averager.like(baseline.time), decider, _Hourly.blank(1, probes), np.zeros((1, probes)))
 
+    def enter(self, phase: Phase, time: int, ledger: Ledger) -> None:
+        if self.before_baseline and phase is not Phase.BEFORE:
+            self._renew(time, ledger)
+        self.before_baseline = phase is Phase.BEFORE
+
     def step(self, unit: Unit, rows: Rows, status: IntArray, ledger: Ledger) -> dict[str, FloatArray]:
-        parts, baseline = [], int(np.searchsorted(rows.time, to_micros(unit.baseline.start)))
+        parts = []
         for span, excluded in exclusion_spans(unit, self.signal, rows.time):
             if excluded:
                 self.decider.close_all(int(rows.time[span.start]), ledger)
-            for first, end in pairwise(sorted({span.start, min(max(baseline, span.start), span.stop), span.stop})):
-                if self.before_baseline and first >= baseline:
-                    self._renew(int(rows.time[first]), ledger)
-                self.before_baseline = first < baseline
-                parts.append(self._step(unit, rows[first:end], status[first:end], ledger))
+            parts.append(self._step(unit, rows[span], status[span], ledger))
         return parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
 
     def maintain(self, work: Maintenance, ledger: Ledger) -> None:
