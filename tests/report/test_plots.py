@@ -20,7 +20,7 @@ def opened(browser, tmp_path):
         source = (
             '{% extends "base.html" %}{% block content %}{% for c in charts %}{{ plot(c) }}{% endfor %}{% endblock %}'
         )
-        template: jinja2.Template = page._environment().from_string(source)
+        template: jinja2.Template = page.environment().from_string(source)
         (tmp_path / "page.html").write_text(page.render(template, charts=charts), "utf-8")
         return browser(tmp_path / "page.html", width, plots=len(charts))
 

@@ -13,7 +13,7 @@ from gaspath.report.plots import Plot
 from gaspath.report.series import SeriesPack, deflated
 
 
-def render(template: str, origin: int | None = None, **context: Any) -> str:
+def render(template: str | jinja2.Template, origin: int | None = None, **context: Any) -> str:
     """Fill a template that extends base.html. All text is escaped, and plotly.js goes in only if a plot is drawn.
 
     Templates have `plot(chart)`, and the filters `number(decimals, signed)`, `day(zone)`, `minute(zone)` and
@@ -25,7 +25,7 @@ def render(template: str, origin: int | None = None, **context: Any) -> str:
 
     def plot(chart: Plot) -> Markup:
         drawn.append(chart)
-        return Markup(_environment().get_template("figure.html").render(chart=chart, spec=chart.spec(pack)))
+        return Markup(environment().get_template("figure.html").render(chart=chart, spec=chart.spec(pack)))
 
     def plotly() -> Markup:
         return _plotly_source() if drawn else Markup()
@@ -33,7 +33,7 @@ def render(template: str, origin: int | None = None, **context: Any) -> str:
     def series() -> dict[str, Any]:
         return pack.packed() | {"origin": origin}
 
-    page = _environment().get_template(template)
+    page = environment().get_template(template)
     page_kind = (page.name or "").removesuffix(".html")  # by which no other command's report is replaced
     return page.render(plot=plot, plotly=plotly, series=series, page_kind=page_kind, **context)
 
@@ -46,17 +46,17 @@ def number(value: float | None, decimals: int = 0, signed: bool = False) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    made = jinja2.Environment(
         loader=jinja2.PackageLoader("gaspath.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, day=day, minute=minute, deflated=lambda text: deflated(text.encode()))
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment
+    made.filters.update(number=number, day=day, minute=minute, deflated=lambda text: deflated(text.encode()))
+    made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return made
 
 
 @cache

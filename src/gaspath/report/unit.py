@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jinja2
 import numpy as np
 
 from gaspath.advice.costs import CAUSES
@@ -26,8 +27,13 @@ def unit_page(
     clock: Clock,
     account: dict[str, Any],
     fleet_link: str = "",
+    template: str | jinja2.Template = "unit.html",
+    **more: Any,
 ) -> str:
-    """`account` has the entries `method`, `work_tests`, `months`, `sensors` and `data` of summary.json."""
+    """`account` has the entries `method`, `work_tests`, `months`, `sensors` and `data` of summary.json.
+
+    A `template` that extends unit.html is also given `more`.
+    """
     current = open_findings(record)
     earlier = sorted(set(record.findings) - set(current), key=lambda finding: (finding.start, finding.id), reverse=True)
     origin = int(wall_clock(np.array([to_micros(clock.origin)]), clock.zone)[0]) // 1000 if clock.origin else None
@@ -37,7 +43,7 @@ def unit_page(
         return f"{'+' if size > 0 else '-'}{amount(abs(size), unit)}" if size else "no change"
 
     return render(
-        "unit.html",
+        template,
         origin,
         clock=clock,
         fleet_link=fleet_link,
@@ -59,4 +65,5 @@ def unit_page(
         name_of=title,
         label=label,
         **account,
+        **more,
     )

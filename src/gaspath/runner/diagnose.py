@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import jinja2
 import numpy as np
 import polars as pl
 
@@ -93,8 +94,11 @@ class Diagnosis:
         """The summary in words, as at the top of the report."""
         return answers(self.record, self.summary, self.unit_file, self.clock)
 
-    def html(self) -> str:
-        return unit_page(self.record, self._advice, self.unit_file, self.clock, self._account(), self.fleet_link)
+    def html(self, template: str | jinja2.Template = "unit.html", **more: Any) -> str:
+        """The report; or a template that extends it, with `more` in its context."""
+        return unit_page(
+            self.record, self._advice, self.unit_file, self.clock, self._account(), self.fleet_link, template, **more
+        )
 
     def write(self, out: PathName) -> None:
         """Replace health.csv, findings.json, summary.json and report.html in a folder: all of them, or none."""

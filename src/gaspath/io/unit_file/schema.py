@@ -362,6 +362,7 @@ class UnitKeys(Section):
     engine: EngineKeys
     fuel: FuelKeys
     time: TimeKeys = Field(default_factory=TimeKeys)
+    source: dict[str, str | bool] = Field(default_factory=dict)  # `live` checks it, against each kind's options
     export: ExportKeys = Field(default_factory=ExportKeys)
     baseline: PeriodKeys | None = None
     signals: dict[str, SignalKeys]

@@ -120,6 +120,7 @@ function show(view) {
   control.querySelector("button").disabled = view === whole;
   unpacked.then(drawAll);
   delete document.body.dataset.drawn;
+  dispatchEvent(new Event("period"));
 }
 
 const unpacked = unpack(pack).then((found) => (series = found));
