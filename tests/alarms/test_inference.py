@@ -10,8 +10,8 @@ from gaspath.alarms.export import as_bayes_net
 from gaspath.alarms.network import Edge, Family, NodeState, TemporalNetwork, TemporalNode
 from gaspath.alarms.propagation import compile_tree, propagate
 from gaspath.domain.errors import ImpossibleEvidenceError, InputError
-from gaspath.inference.bayes_net import posteriors
 from gaspath.runner.alarms import ask_network, explain_alarms, export_network
+from tests.agrum import posterior
 
 CHAIN = """
 [nodes.A]
@@ -188,7 +188,7 @@ def test_exports_mean_the_same_to_pyagrum(network, tmp_path):
 
     small = network(noisy_or_text(3))
     expected = list(ask_network(small, {"X": "late"}).states["P1"].values())
-    assert posteriors(as_bayes_net(small), {"X": "late"})["P1"] == pytest.approx(expected)
+    assert posterior(as_bayes_net(small), {"X": "late"}, "P1") == pytest.approx(expected)
     for suffix in ("bif", "net"):
         export_network("drum", tmp_path / f"drum.{suffix}")
         loaded = pyagrum.loadBN(str(tmp_path / f"drum.{suffix}"))

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaspath.inference.bayes_net import BayesNet, Node, posteriors
+from gaspath.inference.bayes_net import BayesNet, Node
 from gaspath.inference.discrete import UNSEEN, Chain, learn_table, two_slices
+from tests.agrum import posterior
 
 STATES, READINGS = tuple("abcde"), tuple("wxyz")
 
@@ -30,7 +31,7 @@ def test_the_filter_equals_pyagrum_on_the_unrolled_network(seed):
         evidence = {}
         for step, (seen, belief) in enumerate(zip(sequence, beliefs, strict=True), start=1):
             evidence |= {f"c{step}_{i}": READINGS[reading] for i, reading in enumerate(seen) if reading != UNSEEN}
-            assert belief == pytest.approx(posteriors(network, evidence, [f"s{step}"])[f"s{step}"], abs=1e-12)
+            assert belief == pytest.approx(posterior(network, evidence, f"s{step}"), abs=1e-12)
 
 
 @given(st.integers(1, 49))
@@ -66,4 +67,4 @@ def test_tables_are_relative_frequencies():
 def test_the_two_slice_network_is_one_step_of_the_filter():
     chain = random_chain(np.random.default_rng(1), 2)
     network = two_slices(chain, "wear", STATES, {"p": READINGS, "q": READINGS})
-    assert posteriors(network, {"p": "x", "q": "z"})["wear"] == pytest.approx(chain.filter(np.array([[[1, 3]]]))[0, 0])
+    assert posterior(network, {"p": "x", "q": "z"}, "wear") == pytest.approx(chain.filter(np.array([[[1, 3]]]))[0, 0])

@@ -13,7 +13,6 @@ from gaspath.alarms.journal import Episode, Journal
 from gaspath.alarms.network import UNKNOWN, Structure, TemporalNetwork
 from gaspath.alarms.statistics import AlarmStats, statistics
 from gaspath.domain.errors import InputError
-from gaspath.inference.bayes_net import to_text
 from gaspath.io.alarms import files
 from gaspath.io.alarms.journal.reader import JournalOptions, read_journals
 from gaspath.io.alarms.journal.states import matching
@@ -170,7 +169,9 @@ def ask_network(
 
 
 def export_network(network: PathName | TemporalNetwork, out: PathName) -> None:
-    """Save a network's nodes and tables as BIF, NET or XMLBIF, by the suffix of `out`."""
+    """Save a network's nodes and tables as BIF, NET or XMLBIF, by the suffix of `out`. Needs the extra "bif"."""
+    from gaspath.inference.network_files import to_text
+
     write_text(out, to_text(as_bayes_net(_network(network)), Path(out).suffix), files_of(network))
 
 

@@ -176,6 +176,8 @@ def diagnose(
     """
     if save_networks and (method != "networks" or out is None):
         raise InputError('Saving the networks needs the method "networks" and a folder for the output.')
+    if save_networks:
+        from gaspath.runner import networks  # names a missing extra before the work is done
     unit_file = read_unit(unit)
     has_period = start is not None or end is not None
     period = unit_file.period(
@@ -196,8 +198,6 @@ def diagnose(
         if out is not None:
             diagnosis.write(out)
         if save_networks and out is not None:
-            from gaspath.runner import networks  # pyAgrum is slow to import
-
             networks.save_networks(state, out, save_networks)
     return diagnosis
 

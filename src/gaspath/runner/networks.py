@@ -5,7 +5,7 @@ from pathlib import Path
 from gaspath.diagnosis.fold import FoldState
 from gaspath.diagnosis.networks.method import Networks
 from gaspath.domain.errors import InputError
-from gaspath.inference.bayes_net import to_text
+from gaspath.inference.network_files import to_text
 from gaspath.io.output import write_text
 from gaspath.io.source import PathName
 

@@ -10,7 +10,6 @@ from gaspath.domain.errors import InputError
 from gaspath.domain.findings import WEAR, Kind
 from gaspath.domain.health import Health, Status
 from gaspath.domain.unit import Maintenance
-from gaspath.inference.bayes_net import posteriors
 from gaspath.live.store.trees import pack, unpack
 from gaspath.runner.networks import save_networks
 from gaspath.simulation.histories.history import simulate
@@ -27,6 +26,7 @@ from gaspath.simulation.histories.scenario import (
     Wash,
     Wear,
 )
+from tests.agrum import posterior
 
 SHORT = Scenario(hours=1400)
 
@@ -165,7 +165,7 @@ def test_saved_networks_hold_the_papers_prior_and_states(tmp_path):
     leak = pyagrum.loadBN(str(tmp_path / "network-leak.net"))
     assert leak.cpt("leak").tolist() == pytest.approx([0.99, 0.0025, 0.0025, 0.0025, 0.0025])
     seen = dict.fromkeys(("compressor_exit_temperature", "air_flow", "exhaust_temperature"), "N")
-    sensor = posteriors(state.method.bayes_nets()[-1], seen | {"compressor_exit_pressure": "VL"})["sensor"]
+    sensor = posterior(state.method.bayes_nets()[-1], seen | {"compressor_exit_pressure": "VL"}, "sensor")
     assert sensor[2] > 0.8
 
 
