@@ -1,4 +1,4 @@
-"""The one decorator for compiled loops."""
+"""The decorators for compiled loops."""
 
 import hashlib
 import os
@@ -12,6 +12,7 @@ from typing import TypeVar, cast
 
 import numba
 import platformdirs
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -37,9 +38,15 @@ def kernel(function: Function) -> Function:
     previous = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or "")
     try:
-        return cast(Function, numba.njit(cache=folder is not None, error_model="numpy", nogil=True)(function))
+        jit = numba.njit(cache=folder is not None, error_model="numpy", nogil=True, no_cfunc_wrapper=True)
+        return cast(Function, jit(function))
     finally:
         numba.config.CACHE_DIR = previous
+
+
+def inlined(function: Function) -> Function:
+    """Compile into each kernel that calls it, which is quicker to compile and to run. To Python it stays as it is."""
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
 @cache
