@@ -18,6 +18,10 @@ from .io.alarms.journal.reader import JournalOptions as JournalOptions
 from .io.sensor_file import load_sensor as load_sensor
 from .io.sensor_file import save_sensor as save_sensor
 from .io.tables.table import ExportOptions as ExportOptions
+from .io.unit_file.entries import exclude_period as exclude_period
+from .io.unit_file.entries import log_maintenance as log_maintenance
+from .io.unit_file.entries import move_baseline as move_baseline
+from .io.unit_file.entries import review_finding as review_finding
 from .live.export import ExportedHistory as ExportedHistory
 from .live.export import export_history as export_history
 from .live.pi_draft import init_from_pi as init_from_pi

@@ -8,7 +8,7 @@ import numpy as np
 from gaspath.advice.record import Record, take
 from gaspath.diagnosis.estimates import wear_of
 from gaspath.diagnosis.preparation.boundary import RESISTANCE
-from gaspath.domain.arrays import FloatArray, IntArray
+from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.findings import Kind
 from gaspath.domain.health import Health
 from gaspath.engine.model import Engine
@@ -55,6 +55,11 @@ class Share(NamedTuple):
     condition: Condition  # with this cause alone
     errors: Sequence[FloatArray] = ()  # independent ones, each as the change of all factors for one sd
     model_error: float = MODEL_ERROR
+
+    def within(self, rows: BoolArray) -> "Share":
+        """Nothing in the other rows."""
+        condition = Condition._make((part.T * rows).T for part in self.condition)
+        return Share(condition, [error * rows[:, None] for error in self.errors], self.model_error)
 
 
 def by_cause(record: Record, rows: IntArray) -> dict[str, Share | None]:

@@ -13,6 +13,7 @@ from gaspath.advice.pricing import Amounts, Pricing, Terms
 from gaspath.advice.record import Record
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import to_micros
+from gaspath.domain.findings import Kind
 
 Remedy = Literal["recoverable", "permanent", "unexplained"]
 
@@ -21,17 +22,19 @@ class CauseInfo(NamedTuple):
     name: str
     remedy: Remedy
     cure: str = ""
+    kind: Kind | None = None  # of its findings
 
 
 CAUSES = {
-    "fouling": CauseInfo("Fouling", "recoverable", "wash"),
-    "filter": CauseInfo("Inlet filter", "recoverable", "change it"),
-    "back_pressure": CauseInfo("Back pressure", "recoverable", "clean the boiler or stack"),
-    "leak": CauseInfo("Bleed leak", "recoverable", "repair"),
-    "control_change": CauseInfo("Control change", "recoverable", "check the constants"),
-    "erosion": CauseInfo("Turbine erosion", "permanent", "overhaul"),
-    "power_turbine_erosion": CauseInfo("Power turbine erosion", "permanent", "overhaul"),
-    "damage": CauseInfo("Sudden damage", "permanent", "inspect"),
+    "fouling": CauseInfo("Fouling", "recoverable", "wash", Kind.FOULING),
+    "filter": CauseInfo("Inlet filter", "recoverable", "change it", Kind.FILTER_CLOGGING),
+    "back_pressure": CauseInfo("Back pressure", "recoverable", "clean the boiler or stack", Kind.BACK_PRESSURE),
+    "leak": CauseInfo("Bleed leak", "recoverable", "repair", Kind.BLEED_LEAK),
+    "control_change": CauseInfo("Control change", "recoverable", "check the constants", Kind.CONTROL_CHANGE),
+    "erosion": CauseInfo("Turbine erosion", "permanent", "overhaul", Kind.EROSION),
+    "power_turbine_erosion": CauseInfo("Power turbine erosion", "permanent", "overhaul", Kind.POWER_TURBINE_EROSION),
+    "damage": CauseInfo("Sudden damage", "permanent", "inspect", Kind.COMPONENT_STEP),
+    "dismissed": CauseInfo("Put down to findings that are dismissed", "unexplained"),
     "unexplained": CauseInfo("Rest, not traced to a cause", "unexplained"),
 }
 _FEWEST_READINGS = 100  # whose mean is steadier than the trend that it corrects
@@ -71,7 +74,7 @@ class Breakdown:
     @property
     def rest(self) -> Loss | None:
         """It holds the unknown causes. Without it, the total leaves them out."""
-        return next((part for part in self.parts if part.remedy == "unexplained"), None)
+        return next((part for part in self.parts if part.cause == "unexplained"), None)
 
 
 class _Part(NamedTuple):
@@ -126,7 +129,7 @@ def _breakdown(pricing: Pricing, rows: IntArray, lags: Sequence[float] = (0.0, 0
         causes = {name: share if name == "filter" else None for name, share in causes.items()}
         if "filter" not in causes:
             return None
-    shares = {name: share for name, share in causes.items() if share}
+    shares = _with_dismissals(pricing.record, rows, {name: share for name, share in causes.items() if share})
     explained = pricing.effects(
         Condition.total([Condition.healthy(pricing.engine, len(rows)), *(s.condition for s in shares.values())])
     )
@@ -161,6 +164,16 @@ def _breakdown(pricing: Pricing, rows: IntArray, lags: Sequence[float] = (0.0, 0
         unknown=tuple(name for name, share in causes.items() if share is None),
         terms=pricing.terms,
     )
+
+
+def _with_dismissals(record: Record, rows: IntArray, shares: dict[str, Share]) -> dict[str, Share]:
+    """A cause that people deny loses its share, but the meters' total stands. A new normal is a real loss."""
+    denied = {name: record.during(record.unreal(CAUSES[name].kind), rows) for name in shares}
+    taken = [shares[name].within(where).condition for name, where in denied.items() if where.any()]
+    if not taken:
+        return shares
+    kept = {name: shares[name].within(~where) for name, where in denied.items() if not where.all()}
+    return kept | {"dismissed": Share(Condition.total(taken))}
 
 
 def _split(pricing: Pricing, explained: FloatArray, shares: dict[str, Share]) -> dict[str, _Part]:

@@ -61,6 +61,9 @@ class FleetUnit:
     output_vs_sisters_pct: float | None = None
     heat_rate_vs_sisters_pct: float | None = None
     notes: tuple[str, ...] = ()  # what was set aside, guessed or left out of its data
+    confirmed_findings: int | None = None
+    dismissed_findings: int | None = None
+    unreviewed_findings: int | None = None
 
     @classmethod
     def of(cls, folder: str, summary: "Summary", unit: Unit, origin: datetime | None = None) -> Self:
@@ -94,6 +97,9 @@ class FleetUnit:
             heat_rate_margin_pct=heat_rate.margin if heat_rate else None,
             heat_rate_measured=now.fuel_measured if now and heat_rate else None,
             origin=origin,
+            confirmed_findings=summary.confirmed_findings,
+            dismissed_findings=summary.dismissed_findings,
+            unreviewed_findings=summary.unreviewed_findings,
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -9,16 +10,17 @@ import numpy as np
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.preparation.screening import within
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
-from gaspath.domain.clock import HOUR, to_micros
+from gaspath.domain.clock import HOUR, to_datetime, to_micros
 from gaspath.domain.findings import SENSOR_FAULTS, Finding, Kind
 from gaspath.domain.health import Health, Status, with_votes
+from gaspath.domain.reviews import Review, reviewed, without_finding
 from gaspath.domain.rows import Rows
 from gaspath.domain.unit import Unit
 
 
 @dataclass(frozen=True)
 class Record:
-    """`rows` and `health` have the same times, and at least one."""
+    """`rows` and `health` have the same times, and at least one. The findings are given the unit's reviews."""
 
     unit: Unit
     calibration: Calibration
@@ -28,6 +30,7 @@ class Record:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rows", replace(self.rows, values=with_votes(self.rows.values, self.health.columns)))
+        object.__setattr__(self, "findings", reviewed(self.findings, self.unit.reviews, self.last_diagnosed))
 
     @cached_property
     def ok(self) -> BoolArray:
@@ -37,6 +40,16 @@ class Record:
     def diagnosed(self) -> IntArray:
         """The indices of the rows that were diagnosed."""
         return np.flatnonzero(self.ok)
+
+    @property
+    def last_diagnosed(self) -> datetime | None:
+        return to_datetime(self.health.time[self.diagnosed[-1]]) if len(self.diagnosed) else None
+
+    @cached_property
+    def stray_reviews(self) -> list[list[Review]]:
+        """Those of each finding within these rows that is not, or no longer, found."""
+        first, last = (to_datetime(time) for time in self.health.time[[0, -1]])
+        return without_finding([r for r in self.unit.reviews if r.start <= last and r.last >= first], self.findings)
 
     @cached_property
     def hours(self) -> FloatArray:
@@ -80,6 +93,14 @@ class Record:
 
     def of_kind(self, *kinds: Kind) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind in kinds]
+
+    def dismissed(self, kind: str | None) -> Finding | None:
+        """The open finding of this kind, if it is dismissed."""
+        return next((f for f in self.findings if f.kind == kind and f.end is None and f.dismissal), None)
+
+    def unreal(self, kind: Kind | None) -> list[Finding]:
+        """The findings of this kind that were dismissed as not the engine's doing."""
+        return [f for f in self.findings if f.kind is kind and f.dismissal and f.dismissal.reason != "new_normal"]
 
     def during(self, findings: Iterable[Finding], rows: IntArray) -> BoolArray:
         """Which of these rows, given in order, lie within an episode of any of these findings."""

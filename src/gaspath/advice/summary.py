@@ -16,7 +16,9 @@ from gaspath.advice.verdict import Verdict, judge, level_of, open_findings
 from gaspath.advice.washable import washable_loss
 from gaspath.diagnosis.estimates import wear_of
 from gaspath.domain.clock import to_datetime
+from gaspath.domain.findings import Kind
 from gaspath.domain.health import Status
+from gaspath.domain.reviews import state_of
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,9 @@ class Summary:
     filter_forecast: Forecast | None = None
     next_wash: NextWash | None = None
     loss_forecast: Forecast | None = None  # of the loss of output that a wash may cure
+    confirmed_findings: int = 0
+    dismissed_findings: int = 0
+    unreviewed_findings: int = 0  # open, and neither acknowledged nor confirmed
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ def advise(record: Record, silence: str | None = None) -> Advice:
         upkeep=recoveries(pricing, loss, washed),
         fouling_forecast=fouling.forecast(forecast.fouling_thresholds(record)) if fouling else None,
         filter_forecast=clogging.forecast({"limit": filter_limit} if filter_limit else {}) if clogging else None,
-        next_wash=forecast.next_wash(losing, pricing) if losing else None,
+        next_wash=forecast.next_wash(losing, pricing) if losing and not record.dismissed(Kind.FOULING) else None,
         loss_forecast=losing.forecast({}) if losing else None,
     )
     return Advice(summary, {name: each for name, each in (("fouling", fouling), ("filter", clogging)) if each})
@@ -85,16 +90,21 @@ def advise(record: Record, silence: str | None = None) -> Advice:
 def _facts(record: Record, silence: str | None) -> Summary:
     time = record.health.time
     counts = np.bincount(record.health.status, minlength=len(Status))
+    found = open_findings(record)
+    states = [finding.state for finding in record.findings] + [state_of(each) for each in record.stray_reviews]
     return Summary(
         unit=record.unit.name,
         verdict=judge(record, silence),
         first_row=to_datetime(time[0]),
         last_row=to_datetime(time[-1]),
-        last_diagnosed=to_datetime(time[record.diagnosed[-1]]) if len(record.diagnosed) else None,
+        last_diagnosed=record.last_diagnosed,
         rows={status.name.lower(): int(counts[status]) for status in Status},
-        open_findings=len(open_findings(record)),
+        open_findings=len(found),
         wear={wear.kind.value: _severity(record, wear.kind) for wear in wear_of(record.calibration.engine.factors)},
         currency=record.unit.costs.currency,
+        confirmed_findings=states.count("confirmed"),
+        dismissed_findings=states.count("dismissed"),
+        unreviewed_findings=sum(finding.state in ("new", "returned") for finding in found),
     )
 
 

@@ -54,7 +54,7 @@ def events(record: Record, job: Job) -> list[UpkeepEvent]:
     first, last = record.health.time[[0, -1]]
     logged = [entry.time for entry in record.unit.maintenance if entry.kind == job]
     logged = [time for time in logged if first <= to_micros(time) <= last]
-    seen = record.of_kind(Kind(job))
+    seen = [finding for finding in record.of_kind(Kind(job)) if not finding.dismissal]
     jobs = [
         UpkeepEvent(f.start, f.raised, True, any(abs(f.start - time) <= _SAME_JOB for time in logged), f.size_pct)
         for f in seen
@@ -70,6 +70,7 @@ def washes(record: Record, loss: Washable) -> list[UpkeepEvent]:
     changes = [f for f in record.findings if KINDS[f.kind].group in (Group.ENGINE, Group.SENSOR, Group.PLANT)]
     changes = [f for f in changes if not f.column and KINDS[f.kind].tone != "note"]
     rivals = [time for finding in changes for spell in finding.spells for time in (spell.start, spell.end) if time]
+    rivals += [finding.start for finding in record.unreal(Kind.WASH)]
     rivals += [event.start for event in known] + [job.time for job in record.unit.maintenance if job.kind == "overhaul"]
 
     def near(gain: tuple[datetime, datetime], time: datetime) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from gaspath.advice.costs import Breakdown
+from gaspath.advice.costs import CAUSES, Breakdown
 from gaspath.advice.estimate import Estimate
 from gaspath.advice.performance import Corrected
 from gaspath.advice.record import Record
@@ -51,8 +51,8 @@ def level_name(level: str, size_pct: float) -> str:
 
 
 def open_findings(record: Record) -> list[Finding]:
-    """The most urgent first."""
-    found = [finding for finding in record.findings if finding.end is None and finding.kind not in UPKEEP]
+    """The most urgent first, and none that is dismissed."""
+    found = [f for f in record.findings if f.end is None and f.kind not in UPKEEP and not f.dismissal]
 
     def urgency(finding: Finding) -> tuple[bool, bool, bool, bool, float]:
         kind, severity = finding.kind, record.latest(f"{finding.kind}_pct") or 0.0
@@ -74,6 +74,8 @@ def judge(
     found = [
         finding for finding in found if finding.kind is not Kind.SENSOR_DEAD and tone_of(record, finding) != "note"
     ]
+    dismissed = _dismissed(record, performance)
+    notes += dismissed
 
     wear = [each.kind for each in wear_of(record.calibration.engine.factors)]
     unseen = _listed((KINDS[kind].name for kind in wear if record.latest(f"{kind}_pct") is None), "or")
@@ -93,7 +95,7 @@ def judge(
 
     # Where no cause is known to account for it, the loss itself is the problem.
     if unseen or all(finding.kind in SENSOR_FAULTS for finding in found):
-        problems += _measured_losses(performance)
+        problems += _measured_losses(performance, *_settled(record, costs))
     rests, checks = _unexplained(costs) if not unseen else ([], ())
     if problems := [*problems, *(rests if not problems else ()), *[no_reading] * bool(dead)]:
         also = tuple(f"There is also {rest}." for rest in rests if rest not in problems)
@@ -102,8 +104,11 @@ def judge(
     if unseen:
         seen = _measured_state(performance) or "No open finding"
         return Verdict("unknown", f"{seen}, but these sensors cannot measure {unseen}.", (*add, *notes))
+    wear = [kind for kind in wear if not record.dismissed(kind)]
     if slight := _listed((KINDS[kind].name for kind in wear if level_of(record, kind) != LEVELS[0]), "and"):
         return Verdict("good", f"No fault found, but there are first signs of {slight}.", notes)
+    if dismissed:
+        return Verdict("good", "No fault is open.", notes)
     return Verdict("good", "No fault found: the engine runs as it did in its baseline.", notes)
 
 
@@ -136,15 +141,41 @@ def _signed(size: float, unit: str) -> str:
     return ("+" if size > 0 else "-") + amount(abs(size), unit)
 
 
-def _measured_losses(now: Corrected | None) -> list[str]:
+def _dismissed(record: Record, now: Corrected | None) -> tuple[str, ...]:
+    """A dismissal takes a finding out of the verdict, but hides no loss."""
+    count = sum(finding.end is None and finding.dismissal is not None for finding in record.findings)
+    losses = _listed(_measured_losses(now), "and")
+    said = f"{count} {'finding is' if count == 1 else 'findings are'} dismissed, and left out of this verdict."
+    return (said + f" Against the baseline: {losses}." * bool(losses),) * bool(count)
+
+
+def _settled(record: Record, costs: Breakdown | None) -> tuple[float, float]:
+    """The points of output and of heat rate that dismissed findings account for."""
+    parts = [
+        p for p in (costs.parts if costs else ()) if p.cause == "dismissed" or record.dismissed(CAUSES[p.cause].kind)
+    ]
+    output = sum(part.lost_output_pct.value for part in parts if part.lost_output_pct)
+    return max(output, 0.0), max(sum(part.heat_rate_pct.value for part in parts), 0.0)
+
+
+def _measured_losses(now: Corrected | None, settled_output: float = 0.0, settled_heat_rate: float = 0.0) -> list[str]:
+    """Those that are notable beyond the points that are settled."""
     if now is None:
         return []
     losses = []
-    if (output := now.power_change_pct) and output.clear and output.value <= -_NOTABLE_PCT:
+    if (
+        (output := now.power_change_pct)
+        and output.high < -settled_output
+        and output.value + settled_output <= -_NOTABLE_PCT
+    ):
         size = f" ({-output.value / 100 * now.baseline_power_mw:.1f} MW)" if now.baseline_power_mw else ""
         losses.append(f"{'modelled ' * (not now.power_measured)}base-load output down {-output.value:.1f} %{size}")
     # Gas quality alone moves the metered heat rate by about a point.
-    if (heat_rate := now.heat_rate_change_pct) and now.fuel_measured and heat_rate.low >= _NOTABLE_PCT:
+    if (
+        (heat_rate := now.heat_rate_change_pct)
+        and now.fuel_measured
+        and heat_rate.low - settled_heat_rate >= _NOTABLE_PCT
+    ):
         losses.append(f"heat rate up {heat_rate.value:.1f} %")
     return losses
 
@@ -178,6 +209,11 @@ def _limits_passed(record: Record) -> list[str]:
         "fouling above your limit": (record.latest("fouling_pct"), limits.fouling_pct),
         "a filter drop above your limit": (record.latest("filter_drop_corrected_pa"), limits.filter_pressure_drop),
     }
+    # A limit still warns of a dismissed finding that grows past it, but not of one that was dismissed above it.
+    fouling = record.dismissed(Kind.FOULING)
+    sizes = [review.size_pct for review in record.unit.reviews if fouling and review.remark is fouling.dismissal]
+    if any((size or 0.0) >= (limits.fouling_pct or 0.0) for size in sizes):
+        del checks["fouling above your limit"]
     return [text for text, (value, limit) in checks.items() if value and limit and value >= limit]
 
 

@@ -36,6 +36,9 @@ class Kind(StrEnum):
 
 
 FindingKind = Kind  # its public name
+Action = Literal["acknowledge", "comment", "confirm", "dismiss", "reopen"]
+Reason = Literal["sensor_replaced", "new_normal", "not_real"]
+ReviewState = Literal["new", "acknowledged", "confirmed", "dismissed", "returned"]  # returned: after a dismissal
 
 
 class Group(Enum):
@@ -203,6 +206,17 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """What someone said about a finding."""
+
+    action: Action
+    time: datetime
+    by: str = ""
+    note: str = ""
+    reason: Reason | None = None  # for a dismissal
+
+
+@dataclass(frozen=True)
 class Finding:
     id: str
     kind: Kind
@@ -219,6 +233,9 @@ class Finding:
     column: str | None = None  # of a signal that has several: the one concerned, or nearest the spot
     size_k: float | None = None
     combustor: int | None = None
+    state: ReviewState = "new"
+    remarks: tuple[Remark, ...] = ()  # oldest first
+    dismissal: Remark | None = None  # the one in force
 
     @property
     def spells(self) -> tuple[Spell, ...]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from gaspath.domain.clock import time_zone
+from gaspath.domain.reviews import Review
 from gaspath.domain.sheet import ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE, DataSheet, Fuel
 
 MaintenanceKind = Literal["wash", "filter_change", "overhaul", "sensor_replaced"]
@@ -140,6 +141,7 @@ class Unit:
     steam_turbine: float | None = None  # W that this engine's exhaust gives at its data sheet's base load
     guarantee: Guarantee | None = None
     curves: dict[str, Curve] = field(default_factory=dict)  # by condition
+    reviews: tuple[Review, ...] = ()  # oldest first; the diagnosis does not read them
 
     def local(self, moment: datetime) -> datetime:
         return moment.astimezone(time_zone(self.zone))

@@ -33,7 +33,10 @@ def stamping_digest(unit_file: UnitFile, is_server: bool) -> str:
 def state_digests(unit_file: UnitFile, method: str) -> Callable[[int], str]:
     """For each time, a digest of all but the samples on which the state then depends. Later entries are left out."""
     unit, dated = unit_file.unit, {"maintenance": True, "exclude": True, "fuel": {"heating_values"}}
-    unused = dict.fromkeys(("name", "costs", "files"), True)
+    # A review that bears on the state is also among the unit's maintenance.
+    unused = dict.fromkeys(("name", "costs", "files", "source", "review"), True) | {
+        "baseline": {"by", "logged", "note"}
+    }
     keys = unit_file.keys.model_dump(exclude=dated | unused, exclude_defaults=True, warnings=False)  # type: ignore[arg-type]
     lasting = _digest(program_digest(), method, keys, list(unit.signals), digest(models_of(unit_file)))
     periods = [(to_micros(e.period.start), to_micros(e.period.end), e.signal or "") for e in unit.exclusions]

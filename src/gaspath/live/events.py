@@ -14,6 +14,7 @@ from gaspath.domain.findings import SENSOR_FAULTS, WEAR, Finding, Kind, title
 from gaspath.domain.health import LEVEL_EDGES_PCT
 from gaspath.io.results.diagnosis import finding_data
 from gaspath.live.delivery import Alert
+from gaspath.report.reviews import heading
 
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 FINDING_AS_JSON = TypeAdapter(Finding)
@@ -32,6 +33,7 @@ class Announced:
     events: dict[str, int] = field(default_factory=dict)  # how many of each; none for one that was over long before
     withdrawn: bool = False
     fixed: bool = False  # the record lacks the readings that showed it, so no replay withdraws it
+    dismissed: bool = False  # that is the last thing that was announced of it
 
     def to_data(self) -> dict[str, Any]:
         return vars(self) | {"finding": FINDING_AS_JSON.dump_python(self.finding, mode="json")}
@@ -43,7 +45,15 @@ class Announced:
             finding = FINDING_AS_JSON.validate_python(data["finding"])
         except ValidationError:
             return None
-        return cls(finding, data["found_as"], data["size_pct"], data["events"], data["withdrawn"], data["fixed"])
+        return cls(
+            finding,
+            data["found_as"],
+            data["size_pct"],
+            data["events"],
+            data["withdrawn"],
+            data["fixed"],
+            data.get("dismissed", False),
+        )
 
 
 class News(NamedTuple):
@@ -75,7 +85,9 @@ def news(
     for identity, known in announced.items():
         if not (identity in matched or known.withdrawn or known.fixed):
             known = replace(known, withdrawn=True)
-            result.changed.append(_tell(unit, known, "withdrawn", result.events) if known.events else known)
+            result.changed.append(
+                _tell(unit, known, "withdrawn", result.events) if known.events and not known.dismissed else known
+            )
     return result
 
 
@@ -112,6 +124,13 @@ def _overlap(one: Finding, other: Finding) -> timedelta:
 
 def _changes(known: Announced | None, finding: Finding, stale: datetime | None) -> list[str]:
     closed = [] if finding.end is None else ["closed"]
+    if finding.dismissal:
+        if known is None or not known.events or known.dismissed or known.withdrawn or known.finding.end:
+            return []
+        # Without a new remark it has only shrunk again, and may waver about the size at which it comes back.
+        return closed if finding.remarks == known.finding.remarks else ["dismissed"]
+    if known and known.dismissed:
+        return [] if finding.end else ["reopened"]
     if known is None or not known.events:
         is_over = finding.end and ((stale and finding.end <= stale) or (known and not _is_back(finding, known.finding)))
         return [] if is_over else ["opened", *closed]
@@ -143,6 +162,8 @@ def _tell(unit: str, known: Announced, what: str, events: list[Alert]) -> Announ
         seed.append(len(finding.episodes))
     identity = str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(seed)))
     message = _WITHDRAWAL if what == "withdrawn" else finding.message
+    if finding.dismissal and what == "dismissed":
+        message = f"{heading(finding.dismissal, 'UTC')} UTC. {finding.dismissal.note}".strip()
     body = {
         "format": 1,
         "id": identity,
@@ -152,4 +173,9 @@ def _tell(unit: str, known: Announced, what: str, events: list[Alert]) -> Announ
         "finding": finding_data(finding),
     }
     events.append(Alert(identity, json.dumps(body)))
-    return replace(known, size_pct=abs(finding.size_pct or 0.0), events=known.events | {what: count + 1})
+    return replace(
+        known,
+        size_pct=abs(finding.size_pct or 0.0),
+        events=known.events | {what: count + 1},
+        dismissed=what == "dismissed",
+    )

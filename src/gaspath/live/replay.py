@@ -47,6 +47,7 @@ class Checkpoint:
     findings: dict[str, Finding] = field(default_factory=dict)  # by the diagnosis's own ids
     row_counts: dict[str, int] = field(default_factory=dict)  # by status
     quantities: tuple[str, ...] = ()  # the health table's columns for this unit
+    last_diagnosed: int | None = None
 
     @property
     def rows(self) -> int:
@@ -182,6 +183,7 @@ class Replay:
         counts = Counter({status.name.lower(): int((health.status == status).sum()) for status in Status})
         counts.update(before.row_counts)
         findings = before.findings | {finding.id: finding for finding in changed}
+        diagnosed = health.time[health.status == Status.OK]
         after = replace(
             before,
             state=state,
@@ -189,6 +191,7 @@ class Replay:
             findings=findings,
             row_counts=dict(counts),
             quantities=tuple(table.columns),
+            last_diagnosed=int(diagnosed[-1]) if len(diagnosed) else before.last_diagnosed,
         )
         store.health.make_room(after.quantities)
         with store.transaction():

@@ -12,6 +12,7 @@ from gaspath.diagnosis.fold import Method
 from gaspath.domain.clock import MINUTE, SECOND, to_datetime, to_micros
 from gaspath.domain.errors import GaspathError, InputError
 from gaspath.domain.findings import Finding
+from gaspath.domain.reviews import reviewed
 from gaspath.io.unit_file.reader import UnitFile
 from gaspath.io.wording import listed
 from gaspath.live.delivery import Dispatcher
@@ -82,8 +83,8 @@ class Watcher:
 
     @property
     def open_findings(self) -> list[Finding]:
-        """Oldest first."""
-        return [finding for finding in self._findings if finding.end is None]
+        """Oldest first, and none that is dismissed."""
+        return [finding for finding in self._findings if finding.end is None and not finding.dismissal]
 
     @property
     def troubles(self) -> list[str]:
@@ -201,7 +202,8 @@ class Watcher:
                 return
             found, last_row = [], position.announced_to
         else:
-            found, last_row = list(head.findings.values()), head.last_row
+            latest = None if head.last_diagnosed is None else to_datetime(head.last_diagnosed)
+            found, last_row = reviewed(head.findings.values(), self.unit_file.unit.reviews, latest), head.last_row
         # What was over before the first run, or what only a new version finds in old rows, is no news.
         is_upgraded = position.announced_by != program_digest()
         stale = NEVER if position.announced_to is None else to_datetime(position.announced_to) if is_upgraded else None

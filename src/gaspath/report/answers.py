@@ -9,7 +9,7 @@ from gaspath.advice.estimate import SIGMAS, Estimate
 from gaspath.advice.forecast import Crossing, Forecast
 from gaspath.advice.record import Record
 from gaspath.advice.summary import Severity, Summary
-from gaspath.advice.verdict import LEVEL_NAMES, level_name
+from gaspath.advice.verdict import LEVEL_NAMES, level_name, open_findings
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.findings import KINDS, Kind
 from gaspath.domain.health import LEVEL_EDGES_PCT
@@ -38,7 +38,7 @@ class Answer(NamedTuple):
 
 
 def answers(record: Record, summary: Summary, units: PlantUnits, clock: Clock) -> list[Answer]:
-    wear = [_wear(Kind(kind), severity) for kind, severity in summary.wear.items()]
+    wear = [_wear(Kind(kind), severity, bool(record.dismissed(kind))) for kind, severity in summary.wear.items()]
     if summary.last_diagnosed is None:
         return [answer._replace(detail="no row was diagnosed") for answer in wear]
     found = [*_performance(summary, clock), *wear, _cost(summary)]
@@ -46,7 +46,7 @@ def answers(record: Record, summary: Summary, units: PlantUnits, clock: Clock) -
         found.append(_wash(summary, clock))
     if (drop := record.latest("filter_drop_corrected_pa")) is not None:
         found.append(_filter(drop, summary.filter_forecast, units, clock))
-    if any(finding.end is None and not finding.column for finding in record.of_kind(Kind.SENSOR_DEAD)):
+    if any(finding.kind is Kind.SENSOR_DEAD and not finding.column for finding in open_findings(record)):
         # Without all of its sensors, the diagnosis may miss new wear.
         found = [answer._replace(tone="unknown") if answer.tone == "good" else answer for answer in found]
     if not summary.verdict.current:
@@ -114,11 +114,13 @@ def reaching(crossing: Crossing, clock: Clock, dates: bool = True) -> str:
     return f"reaches {what} about {clock.day(crossing.date)}" + f" ({soonest} to {latest})" * dates
 
 
-def _wear(kind: Kind, severity: Severity | None) -> Answer:
+def _wear(kind: Kind, severity: Severity | None, dismissed: bool) -> Answer:
     label = KINDS[kind].name.capitalize()
     if severity is None:
         return Answer(label, _CANNOT_TELL, "not with these sensors", "unknown")
     detail = [f"± {SIGMAS * severity.sd_pct:.1f}"] if severity.sd_pct else []
+    if dismissed:
+        return Answer(label, f"{severity.pct:.1f} %", ", ".join([*detail, "dismissed"]))
     if severity.level:
         name = level_name(severity.level, severity.pct)
         detail.append(f"level {severity.level}: {name}" if name == LEVEL_NAMES[severity.level] else name)

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from gaspath.advice.ranking import Attention, FleetUnit, daily_costs
 from gaspath.report.local_time import Clock
 from gaspath.report.page import render
+from gaspath.report.reviews import tally
 
 # Each class's name and tone.
 LOOKS = {
@@ -28,10 +29,13 @@ def fleet_page(name: str, units: Sequence[FleetUnit]) -> str:
             (unit for unit in units if unit.iso_output_mw or unit.iso_heat_rate_kj_per_kwh),
             key=lambda unit: (unit.family, unit.folder),
         ),
+        tally=tally,
         looks=LOOKS,
         clock=Clock,
         counts=Counter(unit.attention for unit in units),
         costs=daily_costs(units),
+        confirmed=sum(unit.confirmed_findings or 0 for unit in units),
+        dismissed=sum(unit.dismissed_findings or 0 for unit in units),
         priced=sum(unit.cost_per_day is not None for unit in units),
         link=lambda unit: f"{quote(unit.folder, safe='')}/report.html",
     )

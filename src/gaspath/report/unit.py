@@ -12,7 +12,7 @@ from gaspath.advice.verdict import open_findings, tone_of
 from gaspath.domain.clock import to_micros
 from gaspath.domain.findings import amount, title
 from gaspath.domain.signals import label
-from gaspath.report import answers
+from gaspath.report import answers, reviews
 from gaspath.report.evidence import case_of
 from gaspath.report.local_time import Clock, wall_clock
 from gaspath.report.page import render
@@ -35,7 +35,7 @@ def unit_page(
     A `template` that extends unit.html is also given `more`.
     """
     current = open_findings(record)
-    earlier = sorted(set(record.findings) - set(current), key=lambda finding: (finding.start, finding.id), reverse=True)
+    others = sorted(set(record.findings) - set(current), key=lambda finding: (finding.start, finding.id), reverse=True)
     origin = int(wall_clock(np.array([to_micros(clock.origin)]), clock.zone)[0]) // 1000 if clock.origin else None
 
     def change(signal: str, size: float) -> str:
@@ -55,7 +55,12 @@ def unit_page(
         summary=advice.summary,
         answers=answers.answers(record, advice.summary, units, clock),
         current=current,
-        earlier=earlier,
+        dismissed=[finding for finding in others if finding.dismissal],
+        earlier=[finding for finding in others if not finding.dismissal],
+        stray_reviews=record.stray_reviews,
+        reviews=reviews,
+        entry_for=lambda finding: reviews.entry_for(record, finding),
+        is_dismissed=record.dismissed,
         plots=UnitPlots(record, advice, units),
         ring=RingPlots.of(record),
         words=answers,

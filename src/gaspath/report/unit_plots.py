@@ -172,7 +172,9 @@ class UnitPlots:
         for finding, spell in episodes[-_MOST_MARKED:]:
             info, start, end = KINDS[finding.kind], to_micros(spell.start), to_micros(spell.end) if spell.end else last
             if finding.kind not in WEAR:
-                plot.span(start, end, info.short, TEAL if info.group is Group.PLANT else RED)
+                plot.span(
+                    start, end, info.short, GREY if finding.dismissal else TEAL if info.group is Group.PLANT else RED
+                )
             elif spell == finding.spells[0]:
                 plot.mark(to_micros(finding.raised), "raised", ORANGE, side="start")
         for job in self.advice.summary.upkeep:

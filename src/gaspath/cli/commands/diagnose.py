@@ -68,6 +68,7 @@ def diagnose(
 def _show(diagnosis: "Diagnosis", out: Path) -> None:
     from gaspath.advice.verdict import open_findings
     from gaspath.report.answers import extent
+    from gaspath.report.reviews import tally
 
     summary = diagnosis.summary
     say(f"{summary.unit}: {summary.verdict.headline}", summary.verdict.tone)
@@ -79,7 +80,9 @@ def _show(diagnosis: "Diagnosis", out: Path) -> None:
     for answer in answers:
         say(f"  {answer.label:<{max(len(each.label) for each in answers)}}  {answer.value}  ({answer.detail})")
     found = open_findings(diagnosis.record)
-    say(f"\nFindings: {len(found)} open, {len(diagnosis.findings) - len(found)} earlier", "bold")
+    earlier = sum(finding.end is not None and not finding.dismissal for finding in diagnosis.findings)
+    reviewed = tally(summary.confirmed_findings, summary.dismissed_findings)
+    say(f"\nFindings: {len(found)} open, {earlier} earlier" + f"; {reviewed}" * bool(reviewed), "bold")
     for finding in found[:_MOST_LISTED]:
         say(f"  - {finding.message}")
     if diagnosis.workbook:

@@ -27,6 +27,7 @@ _SISTERS = (
     "output_vs_sisters_pct",
     "heat_rate_vs_sisters_pct",
 )
+_REVIEWED = ("confirmed_findings", "dismissed_findings", "unreviewed_findings")
 _CORRECTED = tuple(
     f"{figure}_{part}" for figure in ("output", "heat_rate") for part in ("change_pct", "margin_pct", "measured")
 )
@@ -111,7 +112,7 @@ def fleet_frame(units: Sequence[FleetUnit]) -> pl.DataFrame:
             "partial": unit.partial,
             "next_wash": unit.next_wash and unit.next_wash.astimezone(zone_named(unit.zone)).date().isoformat(),
             "last_row": unit.last_row and unit.last_row.astimezone(zone_named(unit.zone)).isoformat(),
-            **{name: getattr(unit, name) for name in (*_CORRECTED, *_SISTERS)},
+            **{name: getattr(unit, name) for name in (*_CORRECTED, *_SISTERS, *_REVIEWED)},
         }
         for place, unit in enumerate(units, 1)
     ]
@@ -120,7 +121,7 @@ def fleet_frame(units: Sequence[FleetUnit]) -> pl.DataFrame:
         numbers.cast(pl.Float64).round(3).replace(-0.0, 0.0)
     )
     return frame.cast(
-        {"open_findings": pl.Int64, "output_measured": pl.Boolean, "heat_rate_measured": pl.Boolean}
+        {pl.selectors.ends_with("_findings"): pl.Int64, "output_measured": pl.Boolean, "heat_rate_measured": pl.Boolean}
     ).cast({pl.Null: pl.String})
 
 

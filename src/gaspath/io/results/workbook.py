@@ -22,7 +22,7 @@ from gaspath.performance.work import WorkTest
 from gaspath.report.local_time import wall_clock
 
 _Sheet = tuple[Sequence[str], Iterable[Sequence[object]]]  # its header and its rows
-_FINDING = ("id", "kind", "signal", "column", "start", "raised", "end", "size_pct", "probability", "message")
+_FINDING = ("id", "kind", "signal", "column", "start", "raised", "end", "size_pct", "probability", "message", "state")
 _TOTALS = ("fuel_gj", "co2_tonnes", "lost_mwh", "cost")
 _FIGURES = r"^(base_load|(corrected_.*|fouling|.*erosion|bleed_leak|extra_fuel)_(pct|mw|kj_per_kwh))$"
 

@@ -13,6 +13,8 @@ import numpy as np
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.clock import to_micros
 from gaspath.domain.errors import InputError
+from gaspath.domain.findings import Remark
+from gaspath.domain.reviews import Review, by_finding, decisions
 from gaspath.domain.sheet import DataSheet
 from gaspath.domain.signals import SIGNALS
 from gaspath.domain.unit import (
@@ -112,6 +114,11 @@ class UnitFile:
         """A time from the unit file, in microseconds."""
         return to_micros(_aware(written, zone_named(self.unit.zone)))
 
+    def instant(self, written: object, place: str) -> datetime:
+        """A time that a user gave, which is read as those of the unit file are."""
+        with _at(place):
+            return _aware(moment_of(written), zone_named(self.unit.zone))
+
     def period(self, start: object, end: object, place: str) -> Period:
         """From times that a user gave, which are read as those of the unit file are."""
         with _at(place):
@@ -172,6 +179,8 @@ def _build(path: Path, keys: UnitKeys) -> UnitFile:
     for condition, table in keys.curves:
         with _at(f"curves.{condition}"):
             curves |= {condition: read_curve(condition, table, maker.sheet)} if table else {}
+    reviews = sorted(_reviews(keys, signals, zone), key=lambda review: review.remark.time)
+    work = [*_maintenance(keys, signals, zone), *_replacements(reviews)]
     unit = Unit(
         name=keys.name or (path.resolve().parent.name if path.stem == "unit" else path.stem),
         sheet=maker.sheet,
@@ -180,7 +189,7 @@ def _build(path: Path, keys: UnitKeys) -> UnitFile:
         signals=signals,
         constants=constants,
         exclusions=tuple(_exclusions(keys, signals, zone)),
-        maintenance=tuple(sorted(_maintenance(keys, signals, zone), key=lambda entry: entry.time)),
+        maintenance=tuple(sorted(work, key=lambda entry: entry.time)),
         costs=_costs(keys.costs, scales),
         limits=Limits(**keys.limits.model_dump()),
         reference=Reference(**keys.reference.model_dump()),
@@ -192,6 +201,7 @@ def _build(path: Path, keys: UnitKeys) -> UnitFile:
         steam_turbine=_steam_power(keys),
         guarantee=guarantee,
         curves=curves,
+        reviews=tuple(reviews),
     )
     overrides = tuple(_file_channels(number, entry, keys, maker) for number, entry in enumerate(keys.files, 1))
     unit_file = UnitFile(path, unit, keys, channels, overrides, dict(sorted(dated.items())))
@@ -292,6 +302,35 @@ def _maintenance(keys: UnitKeys, signals: tuple[str, ...], zone: tzinfo) -> Iter
         with _at(f"maintenance[{number}]"):
             signal = _check_logged(entry.signal, signals) if entry.signal else None
         yield Maintenance(_aware(entry.time, zone), entry.kind, signal)
+
+
+def _reviews(keys: UnitKeys, signals: tuple[str, ...], zone: tzinfo) -> Iterator[Review]:
+    for number, entry in enumerate(keys.review, 1):
+        start, time = _aware(entry.start, zone), _aware(entry.time, zone)
+        end, sensor, replaced = entry.end and _aware(entry.end, zone), None, None
+        with _at(f"review[{number}]"):
+            if end and end < start:
+                raise ValueError("end must not be before start.")
+            if entry.reason == "sensor_replaced":
+                sensor = _check_logged(entry.sensor or entry.signal or "", signals)
+                replaced = _aware(entry.replaced or time, zone)
+        yield Review(
+            Remark(entry.action, time, entry.by, entry.note, entry.reason),
+            entry.finding,
+            start,
+            end,
+            sensor=sensor,
+            replaced=replaced,
+            **entry.model_dump(include={"signal", "column", "combustor", "id", "size_pct", "size_k"}),
+        )
+
+
+def _replacements(reviews: list[Review]) -> Iterator[Maintenance]:
+    """To dismiss a finding because its sensor was replaced is also to log that work."""
+    for thread in by_finding(reviews):
+        for review in decisions(thread):
+            if review.replaced:
+                yield Maintenance(review.replaced, "sensor_replaced", review.sensor)
 
 
 def _costs(keys: CostKeys, fuel: FuelScales) -> Costs:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
+from gaspath.domain.findings import KINDS, SENSOR_FAULTS, SPOTS, UPKEEP, Action, Kind, Reason
 from gaspath.domain.sheet import DISTILLATE_HEATING_VALUE, ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE, Layout
 from gaspath.domain.unit import MaintenanceKind, Ring
 from gaspath.domain.units import Measure, find_measure, measures
@@ -204,7 +205,18 @@ class PeriodKeys(Section):
     end: Moment
 
 
-class ExcludeKeys(PeriodKeys):
+class SignedKeys(Section):
+    """Who made an entry, and when."""
+
+    by: str = ""
+    logged: Moment | None = None
+
+
+class BaselineKeys(PeriodKeys, SignedKeys):
+    note: str = ""
+
+
+class ExcludeKeys(PeriodKeys, SignedKeys):
     signal: Names = ()
     reason: str = ""
 
@@ -244,7 +256,7 @@ class FileKeys(Section):
     units: dict[str, str] = Field(default_factory=dict)
 
 
-class MaintenanceKeys(Section):
+class MaintenanceKeys(SignedKeys):
     time: Moment
     kind: MaintenanceKind
     signal: str | None = None
@@ -254,6 +266,48 @@ class MaintenanceKeys(Section):
     def _check(self) -> Self:
         if (self.kind == "sensor_replaced") != (self.signal is not None):
             raise ValueError('signal goes with kind = "sensor_replaced", and only with it.')
+        return self
+
+
+def needs_size(kind: Kind) -> bool:
+    """Whether a dismissal must give the size from which growth is counted."""
+    return "{size}" in KINDS[kind].seen and kind not in UPKEEP
+
+
+class ReviewKeys(Section):
+    finding: Kind
+    signal: str | None = None
+    column: str | None = None
+    combustor: int | None = None
+    start: Moment
+    end: Moment | None = None
+    id: str | None = None
+    size_pct: float | None = None
+    size_k: float | None = None
+    action: Action
+    reason: Reason | None = None
+    sensor: str | None = None
+    replaced: Moment | None = None
+    note: str = ""
+    by: str = ""
+    time: Moment
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.finding in SENSOR_FAULTS | SPOTS and not self.signal:
+            raise ValueError("add the finding's signal.")
+        if self.finding in SPOTS and not (self.column or self.combustor):
+            raise ValueError("add the spot's column or combustor.")
+        if (self.action == "dismiss") != (self.reason is not None):
+            raise ValueError('a dismissal, and only that, has reason = "sensor_replaced", "new_normal" or "not_real".')
+        if self.action == "comment" and not self.note.strip():
+            raise ValueError("a comment needs a note.")
+        if self.reason and needs_size(self.finding) and self.size_pct is None and self.size_k is None:
+            raise ValueError("add the finding's size_pct or size_k, so that it can come back if it grows.")
+        if self.reason != "sensor_replaced" and (self.sensor or self.replaced):
+            raise ValueError('sensor and replaced go with reason = "sensor_replaced".')
+        if self.reason == "sensor_replaced" and not (self.sensor or self.signal):
+            raise ValueError('say whose sensor was replaced, as in sensor = "fuel_flow".')
         return self
 
 
@@ -364,13 +418,14 @@ class UnitKeys(Section):
     time: TimeKeys = Field(default_factory=TimeKeys)
     source: dict[str, str | bool] = Field(default_factory=dict)  # `live` checks it, against each kind's options
     export: ExportKeys = Field(default_factory=ExportKeys)
-    baseline: PeriodKeys | None = None
+    baseline: BaselineKeys | None = None
     signals: dict[str, SignalKeys]
     ring: RingKeys | None = None
     flags: dict[str, FlagKeys] = Field(default_factory=dict)
     exclude: tuple[ExcludeKeys, ...] = ()
     files: tuple[FileKeys, ...] = ()
     maintenance: tuple[MaintenanceKeys, ...] = ()
+    review: tuple[ReviewKeys, ...] = ()
     costs: CostKeys = Field(default_factory=CostKeys)
     limits: LimitKeys = Field(default_factory=LimitKeys)
     reference: ReferenceKeys = Field(default_factory=ReferenceKeys)
