@@ -70,7 +70,8 @@ def test_fleet_and_watch_agree_and_nothing_is_replayed(leaking, site, tmp_path):
 
 def test_alerts_end_with_a_dismissal_and_start_again_once_with_growth(leaking, site):
     (leak,) = leaking[1].findings
-    unit = gaspath.review_finding(site / "unit.toml", leak, "dismiss", reason="new_normal").unit
+    gaspath.review_finding(site / "unit.toml", leak, "dismiss", reason="new_normal")
+    unit = read_unit(site / "unit.toml").unit
     sizes = (3.0, 4.0, 5.0, 4.0, 5.0)
     later = [replace(leaking[1].record, unit=unit, findings=[replace(leak, size_pct=s)]).findings for s in sizes]
     assert [body["event"] for body in told([leak, *later])] == ["opened", "dismissed", "reopened"]

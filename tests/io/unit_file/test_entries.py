@@ -70,7 +70,8 @@ def test_every_edit_keeps_the_owners_text_encoding_and_line_ends(unit, encoding,
     review_finding(unit, BIAS, "comment", note="Ölfilter, 燃料", by="Ås")
     log_maintenance(unit, "wash", "2025-07-01T08:00", by="Ås")
     exclude_period(unit, "2025-05-01", "2025-05-02", signals=["power"], reason="workshop")
-    read = move_baseline(unit, "2025-02-11", "2025-03-05", by="Ås")
+    move_baseline(unit, "2025-02-11", "2025-03-05", by="Ås")
+    read = read_unit(unit)
 
     text = unit.read_bytes().decode(encoding)
     assert text.count("\n") == text.count(end)
@@ -91,7 +92,8 @@ def test_lists_and_tables_that_are_written_inline_are_edited_there(unit):
         top + TEXT.replace("[baseline]\nstart = 2025-01-01  # after the overhaul\nend = 2025-01-29", ""), "utf-8"
     )
     exclude_period(unit, "2025-05-01", "2025-05-02")
-    read = move_baseline(unit, "2025-02-11", "2025-03-05")
+    move_baseline(unit, "2025-02-11", "2025-03-05")
+    read = read_unit(unit)
     assert (len(read.unit.exclusions), read.unit.baseline.end.month) == (2, 3)
     assert "  # trial\n" in unit.read_text("utf-8")
 
@@ -143,14 +145,17 @@ def test_a_typed_dismissal_must_give_the_size(unit):
 
 
 def test_a_wash_that_is_sent_twice_is_logged_once(unit):
-    assert [len(log_maintenance(unit, "wash", "2025-07-01").unit.maintenance) for _ in "12"] == [3, 3]
+    log_maintenance(unit, "wash", "2025-07-01")
+    log_maintenance(unit, "wash", "2025-06-30T22:00Z")
+    assert len(read_unit(unit).unit.maintenance) == 3
 
 
 def test_a_replaced_sensor_is_maintenance_until_that_is_undone(unit):
     gas = Finding("b", Kind.FUEL_QUALITY, None, START, START, None, 3, 0.7, (Cause(BIAS.kind, "fuel_flow", 0.3),), "")
-    read = review_finding(unit, gas, "dismiss", reason="sensor_replaced", replaced=START)
-    assert read.unit.maintenance[-1] == Maintenance(START, "sensor_replaced", "fuel_flow")
-    assert len(review_finding(unit, gas, "reopen").unit.maintenance) == 2
+    review_finding(unit, gas, "dismiss", reason="sensor_replaced", replaced=START)
+    assert read_unit(unit).unit.maintenance[-1] == Maintenance(START, "sensor_replaced", "fuel_flow")
+    review_finding(unit, gas, "reopen")
+    assert len(read_unit(unit).unit.maintenance) == 2
 
 
 def test_a_file_that_is_saved_during_an_edit_keeps_both(unit):

@@ -24,6 +24,7 @@ def demo(out: Annotated[Path, typer.Option(help="The folder to write to.")] = Pa
         diagnosis = runner.demo(out, advance)
     _show(diagnosis, out)
     say(f"A trip, explained from its alarms: {out / 'trip' / 'report.html'}")
+    say(f"A fleet, for gaspath fleet or gaspath serve: {out / 'fleet'}")
 
 
 @app.command()

@@ -29,14 +29,14 @@ class _EditedMeanwhileError(Exception):
     pass
 
 
-def edit_unit(path: PathName, change: Callable[[str, UnitFile], str]) -> UnitFile:
+def edit_unit(path: PathName, change: Callable[[str, UnitFile], str]) -> None:
     """Replace the file's text by what `change` makes of it, if that is a valid unit file.
 
     `change` is also given the file as it now is, and is called again if someone saves the file meanwhile.
     """
     path = Path(path)
     if not path.is_file():
-        return read_unit(path)  # which says what is wrong
+        read_unit(path)  # which says what is wrong
     target = path.resolve()  # a link stays a link
     try:
         if not os.access(target, os.W_OK):
@@ -86,7 +86,7 @@ def with_lines(text: str, *lines: str) -> str:
     return text + _with_line_ends("\n" * (not text.endswith("\n")) + "\n" + "\n".join(lines) + "\n", text)
 
 
-def _edit(path: Path, target: Path, change: Callable[[str, UnitFile], str]) -> UnitFile:
+def _edit(path: Path, target: Path, change: Callable[[str, UnitFile], str]) -> None:
     before = target.read_bytes()
     unit_file, encoding = read_unit(path, needs_baseline=False), encoding_of(before)
     if target.read_bytes() != before:
@@ -98,7 +98,7 @@ def _edit(path: Path, target: Path, change: Callable[[str, UnitFile], str]) -> U
     except TOMLKitError as error:
         raise InputError(f"{path}: this file's layout cannot be kept ({error}). Make the change by hand.") from error
     if changed == text:
-        return unit_file
+        return
     with replacing_file(target, force=True) as staged:
         with staged.open("wb") as file:
             shutil.copymode(target, staged)
@@ -111,7 +111,6 @@ def _edit(path: Path, target: Path, change: Callable[[str, UnitFile], str]) -> U
             raise InputError(str(error).replace(str(staged), str(path))) from error
         if target.read_bytes() != before:
             raise _EditedMeanwhileError
-    return read_unit(path, needs_baseline=False)
 
 
 def _tables(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Writes what people say about a unit into its unit file, with who and when.
 
-Each function returns the file as it then is. It raises InputError, and changes nothing, if the result would not be a
-valid unit file. A time without an offset is in the unit file's zone, and `by` is the login name unless it is given.
+Each function raises InputError, and changes nothing, if the result would not be a valid unit file.
+A time without an offset is in the unit file's zone, and `by` is the login name unless it is given.
 """
 
 import getpass
@@ -35,7 +35,7 @@ def review_finding(
     by: str | None = None,
     last_row: datetime | None = None,
     replaced: When | None = None,
-) -> UnitFile:
+) -> None:
     """Acknowledge, comment on, confirm or dismiss a finding, or undo the last such decision.
 
     Parameters
@@ -67,7 +67,7 @@ def review_finding(
         keys |= {"replaced": when and unit_file.instant(when, "replaced"), "note": note}
         return with_entry(text, "review", _written(unit_file.unit, keys | {"by": _who(by), "time": _now()}))
 
-    return edit_unit(unit, change)
+    edit_unit(unit, change)
 
 
 def log_maintenance(
@@ -78,7 +78,7 @@ def log_maintenance(
     signal: str | None = None,
     note: str = "",
     by: str | None = None,
-) -> UnitFile:
+) -> None:
     """Log a "wash", "filter_change", "overhaul", or "sensor_replaced" with its `signal`, unless it is logged."""
 
     def change(text: str, unit_file: UnitFile) -> str:
@@ -88,12 +88,12 @@ def log_maintenance(
         keys = {"time": job.time, "kind": kind, "signal": signal, "note": note, **_signed(by)}
         return with_entry(text, "maintenance", _written(unit_file.unit, keys))
 
-    return edit_unit(unit, change)
+    edit_unit(unit, change)
 
 
 def exclude_period(
     unit: PathName, start: When, end: When, *, signals: Sequence[str] = (), reason: str = "", by: str | None = None
-) -> UnitFile:
+) -> None:
     """Leave some signals, or by default all, out of the diagnosis from `start` up to `end`, unless they are."""
     names = [signals] if isinstance(signals, str) else list(signals)
 
@@ -104,10 +104,10 @@ def exclude_period(
         keys = {"start": period.start, "end": period.end, "signal": names or None, "reason": reason, **_signed(by)}
         return with_entry(text, "exclude", _written(unit_file.unit, keys))
 
-    return edit_unit(unit, change)
+    edit_unit(unit, change)
 
 
-def move_baseline(unit: PathName, start: When, end: When, *, note: str = "", by: str | None = None) -> UnitFile:
+def move_baseline(unit: PathName, start: When, end: When, *, note: str = "", by: str | None = None) -> None:
     """Measure wear against another period. The one before is kept in a comment at the file's end."""
 
     def change(text: str, unit_file: UnitFile) -> str:
@@ -123,7 +123,7 @@ def move_baseline(unit: PathName, start: When, end: When, *, note: str = "", by:
             else text
         )
 
-    return edit_unit(unit, change)
+    edit_unit(unit, change)
 
 
 def _now() -> datetime:
