@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 
 import numba
 import platformdirs
-from numba.extending import register_jitable
+from numba.core.typing.templates import infer_global
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -44,9 +44,22 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = previous
 
 
+def compiled(function: Function) -> Function:
+    """For a long function that only kernels call. It is cached as part of them. To Python it stays as it is."""
+    return _for_kernels(function, forceinline=False)
+
+
 def inlined(function: Function) -> Function:
-    """Compile into each kernel that calls it, which is quicker to compile and to run. To Python it stays as it is."""
-    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    """As `compiled`, for a short function, whose code takes the place of each call."""
+    return _for_kernels(function, forceinline=True)
+
+
+def _for_kernels(function: Function, forceinline: bool) -> Function:
+    # Numba's register_jitable does the same, but compiles the function anew for callers with other options.
+    jit = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=forceinline)
+    infer_global(function, numba.types.Dispatcher(dispatcher := jit(function)))
+    function.__dict__["dispatcher"] = dispatcher  # the type holds only a weak reference
+    return function
 
 
 @cache

@@ -4,14 +4,14 @@ Numba vectorises only simple loops, and none that calls exp or log. With packs, 
 works on eight at once, on any processor. No lane's result depends on another lane, or on its own place.
 
 Numbers mix with packs, and the functions here take either. A comparison gives a `Mask`, which `where` takes in the
-place of an `if`. All of this exists only within kernels.
+place of an `if`. Packs exist only within kernels. Called from Python, the same code works on NumPy's arrays.
 """
 
 import math
 import operator
 from collections.abc import Callable
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -23,7 +23,7 @@ from gaspath.domain.arrays import FloatArray
 
 LANES = 8  # fills a cache line, and the widest registers
 Pack = float  # to a type checker
-Mask = bool
+Mask = Any
 
 _REALS, _WHOLES, _BITS = (ir.VectorType(kind, LANES) for kind in (ir.DoubleType(), ir.IntType(64), ir.IntType(1)))
 _FUSED = ("contract",)  # lets a product and a sum become one instruction
@@ -54,15 +54,16 @@ def aligned_zeros(rows: int, width: int) -> FloatArray:
     return room[first : first + rows * width].reshape(rows, width)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    table = context.make_array(signature.args[0])(context, builder, values[0])
-    place = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
-    first = cgutils.get_item_pointer(context, builder, signature.args[0], table, place)
-    return builder.bitcast(first, _REALS.as_pointer())
-
-
 def _is_table(kind: Any) -> bool:
     return isinstance(kind, types.Array) and (kind.dtype, kind.ndim, kind.layout) == (types.float64, 2, "C")
+
+
+def _address(context: Any, builder: Any, kinds: Any, values: Any, further: int = 0) -> Any:
+    """Of a pack, given a table, a row and perhaps a column. `further` is added to the row."""
+    table = context.make_array(kinds[0])(context, builder, values[0])
+    row, *column = (context.cast(builder, *each, types.intp) for each in zip(values[1:], kinds[1:], strict=True))
+    place = [builder.add(row, row.type(further)), *(column or [row.type(0)])]
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, kinds[0], table, place), _REALS.as_pointer())
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -70,7 +71,7 @@ def load(_: Any, table: Any, row: Any, column: Any) -> Any:
     """The pack that starts at `table[row, column]`. Nothing checks that the row is long enough."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=8)
+        return builder.load(_address(context, builder, signature.args, values), align=8)
 
     return (_PACK(table, row, column), build) if _is_table(table) else None
 
@@ -80,9 +81,33 @@ def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     """The reverse of `load`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(_packed(context, builder, values[3], value), _address(context, builder, signature, values), 8)
+        address = _address(context, builder, signature.args[:3], values[:3])
+        builder.store(_packed(context, builder, values[3], value), address, align=8)
 
     return (types.none(table, row, column, value), build) if _is_table(table) else None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_named(_: Any, kind: Any, table: Any, row: Any) -> Any:
+    """A named tuple of this kind, whose fields are the first packs of the rows from this one on."""
+    packs = types.NamedUniTuple(_PACK, len(kind.instance_class._fields), kind.instance_class)
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        addresses = [_address(context, builder, (table, row), values[1:], field) for field in range(len(packs))]
+        return context.make_tuple(builder, packs, [builder.load(address, align=8) for address in addresses])
+
+    return (packs(kind, table, row), build) if _is_table(table) else None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store_all(_: Any, table: Any, row: Any, packs: Any) -> Any:
+    """The reverse of `load_named`, for any tuple of packs."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        for field, value in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            builder.store(value, _address(context, builder, (table, row), values[:2], field), align=8)
+
+    return (types.none(table, row, packs), build) if _is_table(table) else None
 
 
 def _packed(context: Any, builder: Any, value: Any, kind: Any) -> Any:
@@ -129,25 +154,25 @@ def pack(x: float) -> Pack:
 
 
 def where(condition: Mask, yes: Pack, no: Pack) -> Pack:
-    return yes if condition else no
+    return cast(Pack, np.where(condition, yes, no))
 
 
 def any_lane(condition: Mask) -> bool:
-    return condition
+    return bool(np.any(condition))
 
 
 def sqrt(x: Pack) -> Pack:
-    return math.sqrt(x)
+    return cast(Pack, np.sqrt(x))
 
 
 def exp(x: Pack) -> Pack:
-    """Right to a few units in the last place. Beyond ±700 it is NaN."""
-    return math.exp(x)
+    """In a kernel, right to a few units in the last place, and NaN beyond ±700."""
+    return cast(Pack, np.exp(x))
 
 
 def log(x: Pack) -> Pack:
-    """Right to a few units in the last place. It is NaN unless x is positive and finite."""
-    return math.log(x)
+    """In a kernel, right to a few units in the last place, and NaN unless x is positive and finite."""
+    return cast(Pack, np.log(x))
 
 
 def _call(builder: Any, name: str, x: Any) -> Any:

@@ -1,9 +1,9 @@
 """The processes of a gas turbine, each from one stream to the next. Both layouts are built from these."""
 
-import math
 from typing import NamedTuple
 
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import inlined
+from gaspath.domain.simd import exp, sqrt
 from gaspath.engine.gas import Gas, blend, enthalpy, isentropic_enthalpy, level_of, properties, temperature_at
 
 
@@ -16,47 +16,47 @@ class Stream(NamedTuple):
     enthalpy: float
 
 
-@kernel
+@inlined
 def stream(gas: Gas, flow: float, pressure: float, temperature: float) -> Stream:
     level = level_of(temperature)
     return Stream(gas, flow, pressure, temperature, level, enthalpy(gas, temperature, level))
 
 
-@kernel
+@inlined
 def corrected_flow(flow: Stream) -> float:
     """What a choked nozzle holds steady."""
-    return flow.flow * math.sqrt(flow.temperature) / flow.pressure
+    return flow.flow * sqrt(flow.temperature) / flow.pressure
 
 
-@kernel
+@inlined
 def compress(air: Stream, log_pressure_ratio: float, efficiency: float) -> float:
     """The work done on each kilogram."""
     return (isentropic_enthalpy(air.gas, air.level, log_pressure_ratio) - air.enthalpy) / efficiency
 
 
-@kernel
+@inlined
 def fuel_ratio(air: Gas, air_enthalpy: float, products: Gas, heat: float, temperature: float, level: float) -> float:
     """The fuel, of `heat` J/kg, that brings a kilogram of air to this temperature."""
     return (enthalpy(air, temperature, level) - air_enthalpy) / (heat - enthalpy(products, temperature, level))
 
 
-@kernel
+@inlined
 def burnt(air: Gas, products: Gas, ratio: float) -> Gas:
     share = 1.0 / (1.0 + ratio)
     return blend(air, share, products, ratio * share)
 
 
-@kernel
+@inlined
 def ideal_drop(hot: Stream, log_expansion_ratio: float) -> float:
     """The work that a loss-free turbine would get from each kilogram."""
     return hot.enthalpy - isentropic_enthalpy(hot.gas, hot.level, -log_expansion_ratio)
 
 
-@kernel
+@inlined
 def expand_for_work(hot: Stream, work: float, efficiency: float, gas_after: Gas, cooling: float, cold: float) -> Stream:
     """What leaves a turbine that gives `work` J/kg, once `cooling` kg/s of air at enthalpy `cold` has joined it."""
     ideal = temperature_at(hot.gas, hot.enthalpy - work / efficiency, hot.temperature, hot.level)[1]
-    pressure = hot.pressure * math.exp((properties(hot.gas, ideal)[2] - properties(hot.gas, hot.level)[2]) / hot.gas[0])
+    pressure = hot.pressure * exp((properties(hot.gas, ideal)[2] - properties(hot.gas, hot.level)[2]) / hot.gas[0])
     flow = hot.flow + cooling
     mixed = (hot.flow * (hot.enthalpy - work) + cooling * cold) / flow
     temperature, level = temperature_at(gas_after, mixed, hot.temperature, hot.level)

@@ -1,14 +1,16 @@
 """One pass through the engine, for a guess of its operating point.
 
-`two_shafts` is True or None. Numba compiles each case apart and drops the branches of the other.
+The code reads as if for one point, and works on a pack of eight (see `domain.simd`). A table of *variables* goes in,
+with a row for each field of `Inputs`, `Factors` and `Guess`. A table of *results* comes out, with a row for each field
+of `Outputs`, then one for each mismatch that the solver must bring to zero.
 """
 
-import math
 from typing import NamedTuple
 
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import compiled, inlined
 from gaspath.domain.sheet import ISO_TEMPERATURE
+from gaspath.domain.simd import Mask, exp, load_named, log, pack, sqrt, store_all
 from gaspath.engine.components import (
     Stream,
     burnt,
@@ -21,7 +23,6 @@ from gaspath.engine.components import (
 )
 from gaspath.engine.design import BURNER_LOSS, ISO_GAS_CONSTANT, Design, Sizes
 from gaspath.engine.gas import (
-    DATUM,
     HOTTEST,
     OXYGEN_IN_AIR,
     WATER,
@@ -29,18 +30,20 @@ from gaspath.engine.gas import (
     blend,
     enthalpy,
     humid_air,
+    level_of,
     temperature_at,
     temperature_of,
 )
-from gaspath.engine.inputs import Factors, Inputs, inputs_of
+from gaspath.engine.inputs import Factors, Inputs
 from gaspath.engine.maps import MapShape, compressor_map, ellipse, power_turbine_efficiency, turbine_efficiency
 
 # What the demand is a value of. The last three are the temperatures that a controller can limit.
 BY_POWER, BY_FUEL, BY_SPEED, BY_FIRING, BY_INTERTURBINE, BY_EXHAUST = range(6)
-UNKNOWNS = 4
 # J/kg above water vapour at 25 degC, from the steam tables: steam at 300 degC and 20 bar, and water at 25 degC.
 _STEAM_ENTHALPY, _WATER_ENTHALPY = 0.477e6, -2.442e6
-Vector = tuple[float, float, float, float]
+# These only scale a mismatch or start an iteration, so rough values serve.
+_AIR_CAPACITY, _EXHAUST_CAPACITY = 1040.0, 1100.0  # J/(kg K)
+_USUAL_EFFICIENCY = 0.4
 
 
 class Machine(NamedTuple):
@@ -51,178 +54,168 @@ class Machine(NamedTuple):
     maps: MapShape
 
 
-class Task(NamedTuple):
-    """What is the same for all rows of a call."""
+class Duty(NamedTuple):
+    """How the machine is laid out, controlled and fired: what is the same for all rows of a call."""
 
+    two_shafts: bool
     set_by: int
-    products: Gas
-    oxygen: float  # kg for each kg of fuel
+    demand_scale: float  # the demand's reading over the cycle's value
     curve_slope: float  # d ln / d ln pressure ratio of a temperature that is the demand
+    products: Gas  # see fuel.Combustion
+    oxygen: float  # kg for each kg of fuel
     firing_formula: tuple[float, float, float]  # see FiringFormula; a scale of 0 shows the true firing temperature
 
 
-TaskFields = tuple[int, Gas, float, float, tuple[float, float, float]]  # a plain tuple is quicker to pass to a kernel
+class Guess(NamedTuple):
+    """The unknowns of an operating point, all logarithms. One shaft has only the first three."""
+
+    pressure_ratio: float  # over design
+    firing_level: float
+    exhaust_level: float
+    speed: float  # of the gas generator, over design
 
 
-class Setting(NamedTuple):
-    """One row's inputs, and what follows from them whatever the operating point."""
+class Outputs(NamedTuple):
+    """One shaft has no use for the last three."""
 
-    given: Inputs
-    inlet: Stream  # at the design's corrected flow
-    inlet_speed: float  # what corrects the logarithm of a speed
-    lightness: float  # the gas constant over design, as far as the maps feel it
-    load_speed: float  # a logarithm
-    duty: Task
-
-
-class Point(NamedTuple):
-    mismatch: Vector  # all zero at the operating point
-    possible: bool
     power: float
     fuel_flow: float
     air_flow: float
-    delivery_enthalpy: float
-    delivery_pressure: float
-    firing_temperature: float
+    compressor_exit_temperature: float
+    compressor_exit_pressure: float
+    turbine_inlet_temperature: float
     exhaust_temperature: float
     exhaust_pressure: float
     exhaust_flow: float
-    speed: float  # of the gas generator, over design
+    gas_generator_speed: float  # over design
     interturbine_temperature: float
     interturbine_pressure: float
 
 
-@kernel
-def setting_of(machine: Machine, duty: Task, row: FloatArray) -> Setting:
-    given = inputs_of(row)
+FIRST_FACTOR = len(Inputs._fields)
+FIRST_UNKNOWN = FIRST_FACTOR + len(Factors._fields)
+VARIABLES = FIRST_UNKNOWN + len(Guess._fields)
+FIRST_MISMATCH = len(Outputs._fields)
+
+
+class Intake(NamedTuple):
+    """What follows from the inputs, whatever the operating point."""
+
+    air: Stream  # at the design's corrected flow
+    speed_correction: float  # added to the logarithm of a speed, it gives that of the corrected speed
+    gas_constant: float  # over design, as far as the maps feel it
+
+
+@inlined
+def intake_of(machine: Machine, given: Inputs) -> Intake:
     air, temperature, pressure = humid_air(given.water_ratio), given.inlet_temperature, given.inlet_pressure
-    lightness = 1.0 + machine.maps.humidity_similarity * (air[0] / ISO_GAS_CONSTANT - 1.0)
-    sound = lightness * temperature
-    inlet = stream(air, machine.sizes.air_capacity * pressure / math.sqrt(sound), pressure, temperature)
-    return Setting(given, inlet, 0.5 * math.log(ISO_TEMPERATURE / sound), lightness, math.log(given.speed), duty)
+    gas_constant = 1.0 + machine.maps.humidity_similarity * (air[0] / ISO_GAS_CONSTANT - 1.0)
+    virtual_temperature = gas_constant * temperature
+    flow = machine.sizes.air_capacity * pressure / sqrt(virtual_temperature)
+    correction = 0.5 * log(ISO_TEMPERATURE / virtual_temperature)
+    return Intake(stream(air, flow, pressure, temperature), correction, gas_constant)
 
 
-@kernel
-def run(machine: Machine, setting: Setting, factors: Factors, guess: Vector, two_shafts: bool | None) -> Point:
-    """The guess holds logarithms: pressure ratio over design, firing and exhaust temperature levels, speed."""
+@compiled
+def run(machine: Machine, duty: Duty, variables: FloatArray, results: FloatArray) -> Mask:
+    """Fill in the results, and say which points an engine could run at."""
     design, sizes, maps = machine.design, machine.sizes, machine.maps
-    given, inlet, products = setting.given, setting.inlet, setting.duty.products
-    throttle, firing_level, exhaust_level, speed = guess
-    if two_shafts is None:
-        speed = setting.load_speed
+    given, factors = load_named(Inputs, variables, 0), load_named(Factors, variables, FIRST_FACTOR)
+    guess = load_named(Guess, variables, FIRST_UNKNOWN)
+    inlet, speed_correction, gas_constant = intake_of(machine, given)
+    load_speed = log(given.speed)
+    speed = guess.speed if duty.two_shafts else load_speed
 
-    map_flow, map_efficiency = compressor_map(maps, speed + setting.inlet_speed, throttle, 1.0 - given.guide_vanes)
-    air = inlet.flow * math.exp(map_flow) * (1.0 + factors.compressor_flow)
-    efficiency = design.compressor_efficiency * math.exp(map_efficiency) + factors.compressor_efficiency
-    work = compress(inlet, sizes.log_pressure_ratio + throttle, efficiency)
-    delivered, pressure = inlet.enthalpy + work, inlet.pressure * design.pressure_ratio * math.exp(throttle)
+    # The compressor.
+    closure = 1.0 - given.guide_vanes
+    map_flow, map_efficiency = compressor_map(maps, speed + speed_correction, guess.pressure_ratio, closure)
+    air = inlet.flow * exp(map_flow) * (1.0 + factors.compressor_flow)
+    efficiency = design.compressor_efficiency * exp(map_efficiency) + factors.compressor_efficiency
+    log_pressure_ratio = sizes.log_pressure_ratio + guess.pressure_ratio
+    work = compress(inlet, log_pressure_ratio, efficiency)
+    delivered, pressure = inlet.enthalpy + work, inlet.pressure * exp(log_pressure_ratio)
+    roughly = inlet.temperature + work * (1 / _AIR_CAPACITY)
+    delivery_temperature = temperature_at(inlet.gas, delivered, roughly, level_of(roughly))[0]
     kept = air * (1.0 - factors.bleed_leak - given.recirculation)
     cooling = kept * design.cooling
+    possible = (kept > 0.0) & (work > 0.0) & (efficiency < 1.0)
 
+    # The burner, with what is injected into it.
     injected = given.steam_flow + given.water_flow
     injected_heat = given.steam_flow * _STEAM_ENTHALPY + given.water_flow * _WATER_ENTHALPY
     core = kept - cooling + injected
     core_gas = blend(inlet.gas, 1.0 - injected / core, WATER, injected / core)
     core_enthalpy = ((kept - cooling) * delivered + injected_heat) / core
-
-    firing, heat = temperature_of(firing_level), given.heating_value * design.heat_retained
-    ratio = fuel_ratio(core_gas, core_enthalpy, products, heat, firing, firing_level)
-    fuel = ratio * core
-    gas = burnt(core_gas, products, ratio)
+    firing, heat = temperature_of(guess.firing_level), given.heating_value * design.heat_retained
+    ratio = fuel_ratio(core_gas, core_enthalpy, duty.products, heat, firing, guess.firing_level)
+    fuel, gas = ratio * core, burnt(core_gas, duty.products, ratio)
     hot_enthalpy = (core_enthalpy + ratio * heat) / (1.0 + ratio)
-    hot = Stream(gas, core + fuel, pressure * (1.0 - BURNER_LOSS), firing, firing_level, hot_enthalpy)
-    turbine_speed = speed + 0.5 * math.log(design.firing_temperature / (setting.lightness * firing))
-    capacity = (
-        sizes.turbine_capacity * (1.0 + factors.turbine_flow) * (1.0 + maps.turbine_flow_by_speed * turbine_speed)
-    )
+    hot = Stream(gas, core + fuel, pressure * (1.0 - BURNER_LOSS), firing, guess.firing_level, hot_enthalpy)
+    possible = possible & (fuel > 0.0) & (ratio * duty.oxygen < OXYGEN_IN_AIR) & (firing < HOTTEST)
 
-    exhaust_flow, exhaust_temperature = hot.flow + cooling, temperature_of(exhaust_level)
+    # The exhaust, whose loss grows with its dynamic head.
+    exhaust_flow, exhaust_temperature = hot.flow + cooling, temperature_of(guess.exhaust_level)
     exhaust_gas = blend(gas, hot.flow / exhaust_flow, inlet.gas, cooling / exhaust_flow)
-    crowding = exhaust_flow / (sizes.exhaust_capacity * given.ambient_pressure)
-    head = setting.lightness * exhaust_temperature * crowding * crowding
+    flow_share = exhaust_flow / (sizes.exhaust_capacity * given.ambient_pressure)
+    head = gas_constant * exhaust_temperature * flow_share * flow_share
     back_pressure = given.ambient_pressure * (1.0 + given.exhaust_resistance * design.exhaust_loss * head)
 
+    # The turbines. `last` enters the one that drives the load.
+    turbine_speed = speed + 0.5 * log(design.firing_temperature / (gas_constant * firing))
+    capacity = sizes.turbine_capacity * (1.0 + factors.turbine_flow)
+    capacity *= 1.0 + maps.turbine_flow_by_speed * turbine_speed
     last = hot
-    if two_shafts is not None:
+    if duty.two_shafts:
         # Between two nearly choked nozzles the expansion is nearly fixed, so speed alone sets the velocity ratio.
-        first_efficiency = design.turbine_efficiency * math.exp(turbine_efficiency(maps, turbine_speed, turbine_speed))
+        first_efficiency = design.turbine_efficiency * exp(turbine_efficiency(maps, turbine_speed, turbine_speed))
         first_efficiency += factors.turbine_efficiency
-        efficiency = max(efficiency, first_efficiency)
+        possible = possible & (first_efficiency < 1.0)
         last = expand_for_work(hot, work * air / hot.flow, first_efficiency, exhaust_gas, cooling, delivered)
-    expansion = math.log(last.pressure / back_pressure)
+    expansion = log(last.pressure / back_pressure)
     drop = ideal_drop(last, expansion)
-    velocity_ratio = setting.load_speed + 0.5 * math.log(sizes.last_drop / drop)
-    if two_shafts is None:
-        last_efficiency = design.turbine_efficiency * math.exp(turbine_efficiency(maps, turbine_speed, velocity_ratio))
-        last_efficiency += factors.turbine_efficiency
-        net_work = hot.flow * drop * last_efficiency - work * air
-        capacity *= ellipse(hot.pressure / back_pressure)
-        shaft_mismatch = guess[3]  # there is no fourth unknown
-    else:
-        last_speed = setting.load_speed + 0.5 * math.log(
-            sizes.interturbine_temperature / (setting.lightness * last.temperature)
-        )
-        last_efficiency = math.exp(power_turbine_efficiency(maps, last_speed, velocity_ratio))
+    velocity_ratio = load_speed + 0.5 * log(sizes.last_drop / drop)
+    if duty.two_shafts:
+        last_speed = load_speed + 0.5 * log(sizes.interturbine_temperature / (gas_constant * last.temperature))
+        last_efficiency = exp(power_turbine_efficiency(maps, last_speed, velocity_ratio))
         last_efficiency = design.power_turbine_efficiency * last_efficiency + factors.power_turbine_efficiency
         net_work = last.flow * drop * last_efficiency
         last_capacity = sizes.power_turbine_capacity * ellipse(last.pressure / back_pressure)
         last_capacity *= (1.0 + factors.power_turbine_flow) * (1.0 + maps.power_turbine_flow_by_speed * last_speed)
         last_capacity *= 1.0 + maps.power_turbine_flow_by_expansion * (expansion - sizes.last_expansion)
-        shaft_mismatch = corrected_flow(last) * math.sqrt(setting.lightness) / last_capacity - 1.0
-
+        last_excess = corrected_flow(last) * sqrt(gas_constant) / last_capacity - 1.0
+    else:
+        last_efficiency = design.turbine_efficiency * exp(turbine_efficiency(maps, turbine_speed, velocity_ratio))
+        last_efficiency += factors.turbine_efficiency
+        net_work = hot.flow * drop * last_efficiency - work * air
+        capacity *= ellipse(hot.pressure / back_pressure)
+        last_excess = pack(0.0)
     power = net_work * design.drive_efficiency
+
+    # The mismatches: of each turbine's flow with its capacity, of the heat balance, and of the demand.
+    excess = corrected_flow(hot) * sqrt(gas_constant) / capacity - 1.0
     left = (kept * delivered + injected_heat + fuel * heat - work * air - net_work) / exhaust_flow
-    too_hot = (enthalpy(exhaust_gas, exhaust_temperature, exhaust_level) - left) / (1100.0 * exhaust_temperature)
-    limited = last.temperature if setting.duty.set_by == BY_INTERTURBINE else firing
-    if setting.duty.set_by == BY_EXHAUST:  # from the heat balance, which depends on the firing, as the solver needs
-        limited = exhaust_temperature * (1.0 - too_hot)
-    limited *= math.exp(-setting.duty.curve_slope * throttle) if setting.duty.curve_slope else 1.0
-    mismatch = (
-        corrected_flow(hot) * math.sqrt(setting.lightness) / capacity - 1.0,
-        _shortfall(setting, power, fuel, speed, limited, air / design.air_flow * sizes.power),
-        too_hot,
-        shaft_mismatch,
-    )
-    if setting.duty.set_by == BY_SPEED:  # the solver does not pivot, so each equation must depend on its own unknown
-        mismatch = (mismatch[0], mismatch[3], mismatch[2], mismatch[1])
-    burns = fuel > 0.0 and ratio * setting.duty.oxygen < OXYGEN_IN_AIR and firing < HOTTEST
-    possible = burns and kept > 0.0 and work > 0.0 and last_efficiency > 0.0 and max(efficiency, last_efficiency) < 1.0
-    return Point(
-        mismatch, possible, power, fuel, air, delivered, pressure, firing, exhaust_temperature, back_pressure,
-        exhaust_flow, speed, last.temperature, last.pressure,
-    )  # fmt: skip
+    too_hot = enthalpy(exhaust_gas, exhaust_temperature, guess.exhaust_level) - left
+    too_hot /= _EXHAUST_CAPACITY * exhaust_temperature
+    demand, similar_power = given.demand / duty.demand_scale, air * (sizes.power / design.air_flow)
+    if duty.set_by == BY_POWER:
+        surplus = (power - demand) / similar_power
+    elif duty.set_by == BY_FUEL:
+        surplus = _USUAL_EFFICIENCY * (fuel - demand) * given.heating_value / similar_power
+    elif duty.set_by == BY_SPEED:  # the solver does not pivot, so each mismatch must depend on the unknown in its place
+        surplus, last_excess = last_excess, speed - log(demand)
+    else:
+        limited = last.temperature if duty.set_by == BY_INTERTURBINE else firing
+        if duty.set_by == BY_EXHAUST:  # from the heat balance, which depends on the firing, as the solver needs
+            limited = exhaust_temperature * (1.0 - too_hot)
+        surplus = limited * exp(-duty.curve_slope * guess.pressure_ratio) / demand - 1.0
 
-
-@kernel
-def _shortfall(setting: Setting, power: float, fuel: float, speed: float, temperature: float, scale: float) -> float:
-    """How far the demand is missed. `scale` is the design's power at this air flow."""
-    demand = setting.given.demand
-    if setting.duty.set_by == BY_POWER:
-        return (power - demand) / scale
-    if setting.duty.set_by == BY_FUEL:
-        return 0.4 * (fuel - demand) * setting.given.heating_value / scale
-    if setting.duty.set_by == BY_SPEED:
-        return speed - math.log(demand)
-    return temperature / demand - 1.0
-
-
-@kernel
-def write_outputs(setting: Setting, point: Point, outputs: FloatArray) -> None:
-    """In the order of the model's output names; a single shaft has no use for the last three."""
-    start = setting.inlet.temperature + (point.delivery_enthalpy - setting.inlet.enthalpy) / 1040.0
-    outputs[0] = point.power
-    outputs[1] = point.fuel_flow
-    outputs[2] = point.air_flow
-    outputs[3] = temperature_at(setting.inlet.gas, point.delivery_enthalpy, start, math.log(start / DATUM))[0]
-    outputs[4] = point.delivery_pressure
-    outputs[5] = point.firing_temperature
-    scale, by_exhaust, by_ratio = setting.duty.firing_formula
+    scale, by_exhaust, by_ratio = duty.firing_formula
     if scale > 0.0:
-        ratio = point.delivery_pressure / setting.inlet.pressure
-        outputs[5] = scale * point.exhaust_temperature**by_exhaust * ratio**by_ratio
-    outputs[6] = point.exhaust_temperature
-    outputs[7] = point.exhaust_pressure
-    outputs[8] = point.exhaust_flow
-    outputs[9] = math.exp(point.speed)
-    outputs[10] = point.interturbine_temperature
-    outputs[11] = point.interturbine_pressure
+        firing = scale * exp(by_exhaust * log(exhaust_temperature) + by_ratio * log_pressure_ratio)
+    outputs = Outputs(
+        power, fuel, air, delivery_temperature, pressure, firing, exhaust_temperature, back_pressure, exhaust_flow,
+        exp(speed), last.temperature, last.pressure,
+    )  # fmt: skip
+    store_all(results, 0, outputs)
+    store_all(results, FIRST_MISMATCH, (excess, surplus, too_hot, last_excess))
+    return possible & (last_efficiency > 0.0) & (last_efficiency < 1.0)

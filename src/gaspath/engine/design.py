@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from gaspath.domain.sheet import ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE
 from gaspath.engine.components import (
     Stream,
@@ -55,6 +57,7 @@ class Sizes(NamedTuple):
     exhaust_flow: float
 
 
+@np.errstate(all="ignore")
 def size_parts(design: Design, products: Gas, heating_value: float, two_shafts: bool) -> Sizes:
     """Follow the gas through the design point. A design that cannot run gives NaN or a negative power."""
     inlet = stream(humid_air(ISO_WATER), design.air_flow, ISO_PRESSURE * (1 - INLET_LOSS), ISO_TEMPERATURE)
@@ -79,7 +82,7 @@ def size_parts(design: Design, products: Gas, heating_value: float, two_shafts: 
     left = (inlet.flow * inlet.enthalpy + fuel * heat - net_work) / (inlet.flow + fuel)
     temperature, level = temperature_at(exhaust_gas, left, 800.0, level_of(800.0))
     exhaust = Stream(exhaust_gas, inlet.flow + fuel, back_pressure, temperature, level, left)
-    return Sizes(
+    sizes = Sizes(
         air_capacity=corrected_flow(inlet),
         turbine_capacity=corrected_flow(hot) / (1.0 if two_shafts else ellipse(hot.pressure / back_pressure)),
         power_turbine_capacity=corrected_flow(last) / ellipse(last.pressure / back_pressure),
@@ -93,3 +96,4 @@ def size_parts(design: Design, products: Gas, heating_value: float, two_shafts: 
         exhaust_temperature=temperature,
         exhaust_flow=exhaust.flow,
     )
+    return Sizes._make(map(float, sizes))

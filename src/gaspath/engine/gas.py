@@ -4,13 +4,12 @@ Temperatures appear as their *level*, u = ln(T / 298.15 K). Enthalpy is T q(u) w
 (q + q') and entropy (q + the integral of q) are polynomials too, and an isentropic change needs no logarithm.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import inlined
+from gaspath.domain.simd import exp, log
 
 # The gas constant, then q's coefficients from the lowest power, all in J/(kg K). Each is linear in the composition.
 Gas = tuple[float, float, float, float, float, float, float, float, float]
@@ -59,7 +58,7 @@ NITROGEN: Gas = (
 OXYGEN_IN_AIR = 0.2314  # by mass
 
 
-@kernel
+@inlined
 def blend(a: Gas, share_a: float, b: Gas, share_b: float) -> Gas:
     """The sum of two gases, weighted by mass."""
     return (
@@ -75,24 +74,24 @@ def blend(a: Gas, share_a: float, b: Gas, share_b: float) -> Gas:
     )
 
 
-@kernel
+@inlined
 def humid_air(water: float) -> Gas:
     """Air that carries `water` kg for each kg of dry air."""
     dry = 1.0 / (1.0 + water)
     return blend(DRY_AIR, dry, WATER, water * dry)
 
 
-@kernel
+@inlined
 def level_of(temperature: float) -> float:
-    return math.log(temperature / DATUM)
+    return log(temperature / DATUM)
 
 
-@kernel
+@inlined
 def temperature_of(level: float) -> float:
-    return DATUM * math.exp(level)
+    return DATUM * exp(level)
 
 
-@kernel
+@inlined
 def properties(gas: Gas, level: float) -> tuple[float, float, float]:
     """The polynomial q, the heat capacity, and the entropy at a fixed pressure."""
     _, q0, q1, q2, q3, q4, q5, q6, q7 = gas
@@ -102,20 +101,20 @@ def properties(gas: Gas, level: float) -> tuple[float, float, float]:
     return q, q + slope, q + area * level
 
 
-@kernel
+@inlined
 def _polynomial(x: float, c: tuple[float, ...]) -> float:
     """Estrin's scheme for eight coefficients: its products do not wait for one another, as Horner's do."""
     x2 = x * x
     return (c[0] + c[1] * x + (c[2] + c[3] * x) * x2) + (c[4] + c[5] * x + (c[6] + c[7] * x) * x2) * (x2 * x2)
 
 
-@kernel
+@inlined
 def enthalpy(gas: Gas, temperature: float, level: float) -> float:
     """In J/kg above the datum. Callers know both the temperature and its level, which saves a logarithm."""
     return temperature * properties(gas, level)[0] - DATUM * gas[1]
 
 
-@kernel
+@inlined
 def isentropic_enthalpy(gas: Gas, level: float, log_pressure_ratio: float) -> float:
     """The enthalpy after a loss-free change of pressure."""
     _, capacity, entropy = properties(gas, level)
@@ -127,7 +126,7 @@ def isentropic_enthalpy(gas: Gas, level: float, log_pressure_ratio: float) -> fl
     return enthalpy(gas, temperature_of(level), level)
 
 
-@kernel
+@inlined
 def temperature_at(gas: Gas, target: float, temperature: float, level: float) -> tuple[float, float]:
     """The temperature, and its level, at which the enthalpy is `target`, from a start within some 500 K."""
     target += DATUM * gas[1]

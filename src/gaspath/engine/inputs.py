@@ -1,4 +1,4 @@
-"""What acts on the engine from outside. A row of numbers holds the inputs, followed by the deviation factors."""
+"""What acts on the engine: its inputs from outside, and the deviation factors of its health."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.kernel import kernel
 from gaspath.domain.sheet import ISO_PRESSURE, ISO_TEMPERATURE
 from gaspath.engine.design import INLET_LOSS, ISO_WATER
 
@@ -29,6 +28,8 @@ class Inputs(NamedTuple):
 
 
 class Factors(NamedTuple):
+    """Fractions, which are 0 for a healthy engine; see `Engine`."""
+
     compressor_efficiency: float
     compressor_flow: float
     turbine_efficiency: float
@@ -39,7 +40,6 @@ class Factors(NamedTuple):
 
 
 INPUTS = Inputs._fields
-FIRST_FACTOR = len(INPUTS)  # its place in a row
 DEFAULTS = tuple(Inputs())
 VANES, HEATING_VALUE, DEMAND = (INPUTS.index(name) for name in ("guide_vanes", "heating_value", "demand"))
 
@@ -51,14 +51,3 @@ def input_table(**given: ArrayLike) -> FloatArray:
     for name, values in given.items():
         table[..., INPUTS.index(name)] = values
     return table.reshape(-1, len(INPUTS))
-
-
-@kernel
-def inputs_of(row: FloatArray) -> Inputs:
-    return Inputs(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9], row[10], row[11])
-
-
-@kernel
-def factors_of(row: FloatArray) -> Factors:
-    at = FIRST_FACTOR
-    return Factors(row[at], row[at + 1], row[at + 2], row[at + 3], row[at + 4], row[at + 5], row[at + 6])

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import inlined
 from gaspath.domain.sheet import Layout
+from gaspath.domain.simd import sqrt
 
 
 class MapShape(NamedTuple):
@@ -126,18 +127,18 @@ def draw_maps(generator: np.random.Generator, layout: Layout = "single-shaft", s
     return MapShape(*(v * math.exp(steps[name]) if name in POSITIVE else v + steps[name] for name, v in usual.items()))
 
 
-@kernel
+@inlined
 def _bend(x: float, width: float) -> float:
     """x squared near zero, and a straight line far from it."""
-    return 2.0 * width * (math.sqrt(width * width + x * x) - width)
+    return 2.0 * width * (sqrt(width * width + x * x) - width)
 
 
-@kernel
+@inlined
 def _past_knee(speed: float, width: float) -> float:
-    return 0.5 * (speed + math.sqrt(speed * speed + width * width))
+    return 0.5 * (speed + sqrt(speed * speed + width * width))
 
 
-@kernel
+@inlined
 def compressor_map(shape: MapShape, speed: float, pressure_ratio: float, closure: float) -> tuple[float, float]:
     """Corrected flow and isentropic efficiency."""
     past = _past_knee(speed - shape.knee, shape.knee_width) - _past_knee(-shape.knee, shape.knee_width)
@@ -147,7 +148,7 @@ def compressor_map(shape: MapShape, speed: float, pressure_ratio: float, closure
     throttle = pressure_ratio - shape.backbone * flow
     growth = 0.5 * shape.flow_by_throttle_growth * throttle - shape.flow_by_throttle_speed * speed
     # Like exp(growth) near zero, but gentle enough that a speed line never turns back on itself.
-    lean = shape.flow_by_throttle * (growth + math.sqrt(1.0 + growth * growth))
+    lean = shape.flow_by_throttle * (growth + sqrt(1.0 + growth * growth))
     efficiency = (
         shape.efficiency_by_flow * open_flow
         - shape.efficiency_flow_curve * _bend(open_flow, 0.2)
@@ -159,19 +160,19 @@ def compressor_map(shape: MapShape, speed: float, pressure_ratio: float, closure
     return flow - lean * throttle, efficiency
 
 
-@kernel
+@inlined
 def turbine_efficiency(shape: MapShape, speed: float, velocity_ratio: float) -> float:
     rise = shape.turbine_efficiency_by_velocity * velocity_ratio + shape.turbine_efficiency_by_speed * speed
     return rise - shape.turbine_efficiency_curve * _bend(velocity_ratio, 0.5)
 
 
-@kernel
+@inlined
 def power_turbine_efficiency(shape: MapShape, speed: float, velocity_ratio: float) -> float:
     rise = shape.power_turbine_efficiency_by_velocity * velocity_ratio + shape.power_turbine_efficiency_by_speed * speed
     return rise - shape.power_turbine_efficiency_curve * _bend(velocity_ratio, 0.5)
 
 
-@kernel
+@inlined
 def ellipse(expansion_ratio: float) -> float:
     """Stodola's law: a turbine's corrected flow, as a share of its choked flow."""
-    return math.sqrt(1.0 - 1.0 / (expansion_ratio * expansion_ratio))
+    return sqrt(1.0 - 1.0 / (expansion_ratio * expansion_ratio))

@@ -1,8 +1,6 @@
 """The engine as diagnosis sees it: named inputs, factors and outputs, whatever the layout."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -20,33 +18,20 @@ from gaspath.engine.cycle import (
     BY_INTERTURBINE,
     BY_POWER,
     BY_SPEED,
+    FIRST_FACTOR,
+    Duty,
     Machine,
-    TaskFields,
+    Outputs,
 )
 from gaspath.engine.design import INLET_LOSS, Design, Sizes, size_parts
 from gaspath.engine.fuel import Combustion, combustion, lower_heating_value
 from gaspath.engine.gas import water_ratio
-from gaspath.engine.inputs import DEMAND, INPUTS, VANES, Factors, input_table
+from gaspath.engine.inputs import DEMAND, INPUTS, VANES, Factors, Inputs, input_table
 from gaspath.engine.maps import MapShape, generic_maps
-from gaspath.engine.matching import match_rows
 from gaspath.engine.sizing import design_from
-from gaspath.engine.solver import solve_rows
+from gaspath.engine.solver import Match, Problem, Solution, solve_rows
 
-_ROWS_A_THREAD = 5000  # fewer are not worth starting one for
-# A fleet's workers fill the cores already, and say so by this variable.
-_MOST_THREADS = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(os.cpu_count() or 1, 4)
-_OUTPUTS = (
-    "power",
-    "fuel_flow",
-    "air_flow",
-    "compressor_exit_temperature",
-    "compressor_exit_pressure",
-    "turbine_inlet_temperature",
-    "exhaust_temperature",
-    "exhaust_pressure",
-    "exhaust_flow",
-)
-_TWO_SHAFT_OUTPUTS = (*_OUTPUTS, "gas_generator_speed", "interturbine_temperature", "interturbine_pressure")
+_ONE_SHAFT_OUTPUTS = Outputs._fields[: Outputs._fields.index("gas_generator_speed")]
 _FACTORS = tuple(name for name in Factors._fields if not name.startswith("power_turbine"))
 _SET_BY = {"power": BY_POWER, "fuel_flow": BY_FUEL, "gas_generator_speed": BY_SPEED}
 _LIMITED = {
@@ -100,7 +85,7 @@ class Engine:
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return _TWO_SHAFT_OUTPUTS if self._two_shafts else _OUTPUTS
+        return Outputs._fields if self._two_shafts else _ONE_SHAFT_OUTPUTS
 
     @property
     def factors(self) -> tuple[str, ...]:
@@ -149,7 +134,7 @@ class Engine:
 
     def predict(self, inputs: FloatArray, factors: ArrayLike | None = None) -> FloatArray:
         """Outputs for each row of inputs, NaN where the engine has no operating point."""
-        return self._solve(self._rows(inputs, factors), _NOTHING)[0]
+        return self._solve(inputs, factors).outputs
 
     def linearise(
         self, inputs: FloatArray, factors: ArrayLike | None = None, varied: Sequence[int] = range(len(INPUTS))
@@ -158,16 +143,14 @@ class Engine:
 
         `varied` lists the inputs whose slopes are wanted.
         """
-        columns = np.concatenate([varied, self._factor_columns]).astype(np.int64)
-        outputs, slopes = self._solve(self._rows(inputs, factors), columns)
-        slopes[:, :, columns == DEMAND] /= self._demand_scale
+        columns = np.array([*varied, *self._factor_places], np.int64)
+        outputs, slopes, _ = self._solve(inputs, factors, varied=columns)
         return outputs, slopes[:, :, len(varied) :], slopes[:, :, : len(varied)]
 
     def compare(self, inputs: FloatArray, others: Sequence[Machine]) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Healthy outputs, d ln output / d vanes, and the change of ln output to each of some very similar machines."""
-        outputs, slopes = self._solve(
-            self._rows(inputs, None), np.array([VANES], np.int64), _records([self.machine, *others])
-        )
+        machines = _records([self.machine, *others])
+        outputs, slopes, _ = self._solve(inputs, None, varied=np.array([VANES], np.int64), machines=machines)
         return outputs, slopes[:, :, 0], slopes[:, :, 1:]
 
     def invert(
@@ -182,25 +165,28 @@ class Engine:
         It lists the free factors and the signals by their places, and mixes the signals into one equation a factor.
         """
         free, signals, mixing = scheme
-        places = self._factor_columns[free] - len(INPUTS)
-        packed = (places, np.array(signals, np.int64), np.ascontiguousarray(mixing))
-        unscaled = np.ascontiguousarray(readings / self._scales[signals])
-        machines: Any = self._record
-        duty = self._duty(_SET_BY[self.set_by])
-        return match_rows(machines, duty, self._rows(inputs, held), packed, unscaled, self._two_shafts)
+        match = Match(
+            self._factor_places[free],
+            np.zeros((len(free), len(self.outputs))),
+            np.ones((len(inputs), len(self.outputs))),
+        )
+        match.mixing[:, signals], match.readings[:, signals] = mixing, readings
+        return self._solve(inputs, held, match=match).factors
 
     def base_load(self, inputs: FloatArray, factors: ArrayLike | None = None) -> FloatArray:
         """Outputs with the guide vanes open and the engine on its control curve, whatever the demand.
 
         In great cold a gas generator reaches its limit of corrected speed first.
         """
-        rows = self._rows(inputs, factors)
-        rows[:, VANES], rows[:, DEMAND] = 1.0, self.control.temperature
-        hottest = self._solve(rows, _NOTHING, set_by=_LIMITED[self.control.output])[0]
+        inputs = np.array(inputs, np.float64)
+        inputs[:, VANES], inputs[:, DEMAND] = 1.0, self.control.temperature
+        hottest = self._solve(
+            inputs, factors, self._duty(_LIMITED[self.control.output], slope=self.control.slope)
+        ).outputs
         if not self._two_shafts:
             return hottest
-        rows[:, DEMAND] = _SPEED_LIMIT * np.sqrt(rows[:, INPUTS.index("inlet_temperature")] / ISO_TEMPERATURE)
-        fastest = self._solve(rows, _NOTHING, set_by=BY_SPEED)[0]
+        inputs[:, DEMAND] = _SPEED_LIMIT * np.sqrt(inputs[:, INPUTS.index("inlet_temperature")] / ISO_TEMPERATURE)
+        fastest = self._solve(inputs, factors, self._duty(BY_SPEED)).outputs
         return np.where(self.curve_temperature(fastest, inputs)[:, None] < self.control.temperature, fastest, hottest)
 
     def curve_temperature(self, outputs: FloatArray, inputs: FloatArray) -> FloatArray:
@@ -228,47 +214,58 @@ class Engine:
 
     def sizes_of(self, design: Design) -> Sizes:
         """What another design point would make of this engine's layout and fuel."""
-        return size_parts(design, self._combustion.products, self.heating_value, bool(self._two_shafts))
+        return size_parts(design, self._combustion.products, self.heating_value, self._two_shafts)
 
     @cached_property
     def machine(self) -> Machine:
         return Machine(self.design, self.sizes_of(self.design), self.maps)
 
-    def _rows(self, inputs: FloatArray, factors: ArrayLike | None) -> FloatArray:
-        rows = np.zeros((len(inputs), len(INPUTS) + len(Factors._fields)))
-        rows[:, : len(INPUTS)] = inputs
-        if self._demand_scale != 1:
-            rows[:, DEMAND] /= self._demand_scale
-        if factors is not None:
-            rows[:, self._factor_columns] = factors
-        return rows
-
     def _solve(
-        self, rows: FloatArray, varied: IntArray, records: NDArray[Any] | None = None, set_by: int | None = None
-    ) -> tuple[FloatArray, FloatArray]:
-        duty = self._duty(_SET_BY[self.set_by] if set_by is None else set_by)
-        machines: Any = self._record if records is None else records
+        self,
+        inputs: FloatArray,
+        factors: ArrayLike | None,
+        duty: Duty | None = None,
+        varied: IntArray = _NOTHING,
+        machines: NDArray[Any] | None = None,
+        match: Match | None = None,
+    ) -> Solution:
+        """As `solve_rows`, by default for this machine and its usual demand."""
+        duty, inputs = duty or self._usual_duty, _table(inputs)
+        given = np.zeros((1, len(self.factors))) if factors is None else _table(np.atleast_2d(np.asarray(factors)))
+        # The kernel checks no bounds.
+        if inputs.shape[1] != len(INPUTS) or given.shape[1] != len(self.factors) or len(given) not in (1, len(inputs)):
+            raise ValueError(
+                f"Inputs of shape {inputs.shape} and factors of shape {given.shape} do not fit this engine."
+            )
+        problem = Problem(self._design_inputs(duty), inputs, given, self._factor_places, varied, self._scales)
+        return solve_rows(self._record if machines is None else machines, duty, problem, match)
 
-        def solve(part: FloatArray) -> tuple[FloatArray, FloatArray]:
-            return solve_rows(machines, duty, part, varied, self._two_shafts)
+    def _design_inputs(self, duty: Duty) -> FloatArray:
+        sizes = self.machine.sizes
+        demand = {
+            BY_POWER: sizes.power,
+            BY_FUEL: sizes.heat_input / self.heating_value,
+            BY_SPEED: 1.0,
+            BY_FIRING: self.design.firing_temperature,
+            BY_INTERTURBINE: sizes.interturbine_temperature,
+            BY_EXHAUST: sizes.exhaust_temperature,
+        }[duty.set_by]
+        return np.array(Inputs(heating_value=self.heating_value, demand=demand * duty.demand_scale))
 
-        # No row depends on another, so the split changes no digit. Joining slopes would double their memory.
-        threads = min(len(rows) // _ROWS_A_THREAD, _MOST_THREADS) if len(varied) + len(machines) == 1 else 1
-        if threads > 1:
-            with ThreadPoolExecutor(threads) as pool:
-                outputs, slopes = map(np.concatenate, zip(*pool.map(solve, np.array_split(rows, threads)), strict=True))
-        else:
-            outputs, slopes = solve(rows)
-        return outputs[:, : len(self.scales)] * self._scales, slopes[:, : len(self.scales)]
-
-    def _duty(self, set_by: int) -> TaskFields:
-        scale, by_exhaust, by_ratio = self.firing_formula or (0.0, 0.0, 0.0)
-        slope = self.control.slope if set_by in _LIMITED.values() else 0.0
-        return set_by, self._combustion.products, self._combustion.oxygen, slope, (scale, by_exhaust, by_ratio)
+    def _duty(self, set_by: int, scale: float = 1.0, slope: float = 0.0) -> Duty:
+        factor, by_exhaust, by_ratio = map(float, self.firing_formula or (0.0, 0.0, 0.0))
+        products, oxygen, _ = self._combustion
+        return Duty(
+            self._two_shafts, set_by, float(scale), float(slope), products, oxygen, (factor, by_exhaust, by_ratio)
+        )
 
     @cached_property
-    def _two_shafts(self) -> bool | None:
-        return True if self.sheet.layout == "two-shaft" else None
+    def _usual_duty(self) -> Duty:
+        return self._duty(_SET_BY[self.set_by], scale=self.scales[self.outputs.index(self.set_by)])
+
+    @property
+    def _two_shafts(self) -> bool:
+        return self.sheet.layout == "two-shaft"
 
     @cached_property
     def _combustion(self) -> Combustion:
@@ -280,15 +277,12 @@ class Engine:
 
     @cached_property
     def _scales(self) -> FloatArray:
-        return np.array(self.scales)
+        return np.array(self.scales, np.float64)
 
     @cached_property
-    def _demand_scale(self) -> float:
-        return self.scales[self.outputs.index(self.set_by)]
-
-    @cached_property
-    def _factor_columns(self) -> IntArray:
-        return np.array([len(INPUTS) + Factors._fields.index(name) for name in self.factors], np.int64)
+    def _factor_places(self) -> IntArray:
+        """Among the cycle's variables."""
+        return np.array([FIRST_FACTOR + Factors._fields.index(name) for name in self.factors], np.int64)
 
 
 def size_engine(sheet: DataSheet, fuel: Fuel, set_by: str = "power") -> Engine:
@@ -307,7 +301,7 @@ def size_engine(sheet: DataSheet, fuel: Fuel, set_by: str = "power") -> Engine:
     if set_by == "gas_generator_speed" and not sheet.gas_generator_speed:
         raise InputError("engine.gas_generator_speed: give the speed at base load, since it sets the operating point.")
     design = design_from(sheet, combustion(fuel).products, lower_heating_value(fuel))
-    scales = [1.0] * len(_OUTPUTS)
+    scales = [1.0] * len(_ONE_SHAFT_OUTPUTS)
     if two_shafts:
         usual_speed = 1300 / design.air_flow**0.5  # compressors of all sizes have much the same tip speed
         scales += [float(sheet.gas_generator_speed or usual_speed), 1.0, 1.0]
@@ -317,3 +311,9 @@ def size_engine(sheet: DataSheet, fuel: Fuel, set_by: str = "power") -> Engine:
 
 def _records(machines: Sequence[Machine]) -> NDArray[Any]:
     return np.array([design + sizes + maps for design, sizes, maps in machines], np.float64).view(_RECORD)[:, 0]
+
+
+def _table(values: ArrayLike) -> FloatArray:
+    """Of the one kind that the solver is compiled for."""
+    table: FloatArray = np.require(values, np.float64, ["C_CONTIGUOUS", "WRITEABLE"])
+    return table

@@ -71,7 +71,7 @@ def _balance_heat(sheet: DataSheet, products: Gas, heating_value: float) -> Desi
     warming = enthalpy(air, hot, level_of(hot)) - enthalpy(air, ISO_TEMPERATURE, level_of(ISO_TEMPERATURE))
     for_air = heat - sheet.power - fuel * enthalpy(products, hot, level_of(hot))
     usual_loss = heat * (1 - usual.heat_retained) + sheet.power * (1 / usual.drive_efficiency - 1)
-    air_flow = (for_air - usual_loss) / warming
+    air_flow = float((for_air - usual_loss) / warming)
     if sheet.exhaust_flow is None:
         return usual._replace(air_flow=air_flow)
     loss = for_air - (sheet.exhaust_flow - fuel) * warming
@@ -82,9 +82,9 @@ def _balance_heat(sheet: DataSheet, products: Gas, heating_value: float) -> Desi
             "is on the lower heating value), or leave exhaust_flow out."
         )
     # No engine makes heat from nothing: where the sheet's rounding says so, the flow gives way.
-    scale = max(loss / usual_loss, 0.25)
+    scale = max(float(loss / usual_loss), 0.25)
     return usual._replace(
-        air_flow=(for_air - scale * usual_loss) / warming,
+        air_flow=float((for_air - scale * usual_loss) / warming),
         heat_retained=1 - scale * (1 - usual.heat_retained),
         drive_efficiency=1 / (1 + scale * (1 / usual.drive_efficiency - 1)),
     )

@@ -1,241 +1,333 @@
-"""Finding operating points, and their slopes, for many rows."""
+"""Finds operating points and their slopes, by Broyden's method, for eight rows at a time.
 
-import math
-from typing import NamedTuple
+It can also find the factors with which the engine reproduces some readings. They are then further unknowns of the same
+system, so a match costs little more than a prediction.
+
+Each table has a column for each lane (see `domain.simd`). A lane that has converged waits unchanged for the others,
+and every row starts from the design point's Jacobian, so no row's result depends on its neighbours.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaspath.domain.arrays import FloatArray, IntArray
-from gaspath.domain.kernel import kernel
-from gaspath.engine.cycle import (
-    BY_FIRING,
-    BY_FUEL,
-    BY_POWER,
-    BY_SPEED,
-    UNKNOWNS,
-    Machine,
-    Point,
-    Setting,
-    Task,
-    TaskFields,
-    Vector,
-    run,
-    setting_of,
-    write_outputs,
+from gaspath.domain.kernel import compiled, inlined, kernel
+from gaspath.domain.simd import (
+    LANES,
+    Mask,
+    Pack,
+    aligned_zeros,
+    any_lane,
+    load,
+    load_named,
+    pack,
+    sqrt,
+    store,
+    store_all,
+    where,
 )
-from gaspath.engine.gas import level_of
-from gaspath.engine.inputs import DEFAULTS, DEMAND, FIRST_FACTOR, HEATING_VALUE, Factors, factors_of
-from gaspath.engine.maps import compressor_map
+from gaspath.engine.cycle import FIRST_FACTOR, FIRST_MISMATCH, FIRST_UNKNOWN, VARIABLES, Duty, Machine, run
+from gaspath.engine.guess import first_guess
+from gaspath.engine.inputs import Inputs
 
-OUTPUTS = 12
-_TOLERANCE = 1e-10
+_TOLERANCE = 1e-10  # of the mismatches' length
 _LONGEST_STEP = 0.3
-_NUDGE = 1e-7
+_LEAST_DAMPING = 1e-3  # a row whose step must be cut to less than this share has no solution
+_WORST_GROWTH = 4.0  # of the squared mismatch, in a step that is taken although it does not help
+_NUDGE = 1e-7  # for finite differences
 _MOST_PASSES = 80
+_OUTPUTS, _MOST_UNKNOWNS = FIRST_MISMATCH, VARIABLES - FIRST_FACTOR
+
+_TABLE = np.float64, (max(VARIABLES, _OUTPUTS + _MOST_UNKNOWNS), LANES)
+_MATRIX = np.float64, (max(_OUTPUTS, _MOST_UNKNOWNS), _MOST_UNKNOWNS * LANES)  # entry (i, j) starts at [i, j * LANES]
+# All that the solver works on. As one record it is passed by reference, which halves the time to compile.
+_WORK = np.dtype(
+    [
+        ("variables", *_TABLE),
+        ("readings", *_TABLE),  # to be matched, by output
+        ("accepted", *_TABLE),  # the cycle's results at the best point so far
+        ("trial", *_TABLE),  # and after a step or a nudge
+        ("start", *_TABLE),  # the unknowns before a step
+        ("step", *_TABLE),
+        ("foreseen", *_TABLE),  # the step that would, by the inverse Jacobian, give the trial's mismatches
+        ("answer", *_TABLE),  # a pack on its way into the rows
+        ("inverse", *_MATRIX),  # of the mismatches' Jacobian
+        ("first_inverse", *_MATRIX),  # at the design point
+        ("by_unknown", *_MATRIX),  # the outputs' Jacobian
+        ("mixing", np.float64, (_MOST_UNKNOWNS, _OUTPUTS)),
+        ("unknowns", np.int64, (_MOST_UNKNOWNS,)),  # by their places among the variables; free factors come last
+        ("count", np.int64),  # of the unknowns
+        ("free", np.int64),  # and of the free factors
+    ]
+)
+Work = Any  # a record of that type
 
 
-class _Case(NamedTuple):
-    """All that fixes an operating point."""
-
-    machine: Machine
-    setting: Setting
-    factors: Factors
-
-
-@kernel
-def solve_rows(
-    machines: list[Machine],
-    duty_fields: TaskFields,
-    rows: FloatArray,
-    varied: IntArray,
-    two_shafts: bool | None,
-) -> tuple[FloatArray, FloatArray]:
-    """The first machine's outputs for each row of inputs and factors, NaN where it has no operating point.
-
-    Also d ln output by each `varied` column of the rows, followed by the change of ln output from the first machine
-    to each other one, which must differ from it only slightly. Both come from the implicit function theorem.
-    """
-    machine, duty = machines[0], Task(*duty_fields)
-    outputs = np.empty((len(rows), OUTPUTS))
-    slopes = np.empty((len(rows), OUTPUTS, len(varied) + len(machines) - 1))
-    inverse, first_inverse = np.empty((UNKNOWNS, UNKNOWNS)), np.empty((UNKNOWNS, UNKNOWNS))
-    by_unknown, nudged, row = np.zeros((UNKNOWNS, OUTPUTS)), np.empty(OUTPUTS), np.empty(rows.shape[1])
-
-    # Every row starts from the Jacobian of the design point, so that none depends on its neighbours.
-    write_design_row(machine, duty, row)
-    case = _Case(machine, setting_of(machine, duty, row), factors_of(row))
-    guess = first_guess(machine, case.setting, two_shafts)
-    _invert_jacobian(case, guess, _run(case, guess, two_shafts), first_inverse, by_unknown, two_shafts)
-
-    for index in range(len(rows)):
-        for column in range(len(row)):
-            row[column] = rows[index, column]
-        for i in range(UNKNOWNS):
-            for j in range(UNKNOWNS):
-                inverse[i, j] = first_inverse[i, j]
-        case = _Case(machine, setting_of(machine, duty, row), factors_of(row))
-        solved, guess, point = _solve(case, inverse, by_unknown, two_shafts)
-        write_outputs(case.setting, point, nudged)
-        for output in range(OUTPUTS):
-            outputs[index, output] = nudged[output] if solved else np.nan
-        if slopes.shape[2] > 0:
-            _invert_jacobian(case, guess, point, inverse, by_unknown, two_shafts)
-        for cause in range(slopes.shape[2]):
-            if cause < len(varied):
-                column = varied[cause]
-                nudge = _NUDGE * max(abs(row[column]), 1.0)
-                row[column] += nudge
-                setting = setting_of(machine, duty, row) if column < FIRST_FACTOR else case.setting
-                other = _Case(machine, setting, factors_of(row))
-                row[column] = rows[index, column]
-            else:
-                nudge, variant = 1.0, machines[cause - len(varied) + 1]
-                other = _Case(variant, setting_of(variant, duty, row), case.factors)
-            moved = _run(other, guess, two_shafts)
-            write_outputs(other.setting, moved, nudged)
-            back = _times(inverse, _along(moved.mismatch, -1.0, point.mismatch))
-            for output in range(OUTPUTS):
-                change = nudged[output] - outputs[index, output] - _dot(_column(by_unknown, output), back)
-                slopes[index, output, cause] = change / (nudge * outputs[index, output])
-    return outputs, slopes
+class Problem(NamedTuple):
+    design_inputs: FloatArray
+    inputs: FloatArray  # (rows, inputs)
+    factors: FloatArray  # one row for all, or one for each
+    factor_places: IntArray  # of its columns, among the cycle's variables
+    varied: IntArray  # the variables by which slopes are wanted
+    scales: FloatArray  # each wanted output's reading over the cycle's value
 
 
-@kernel
-def _run(case: _Case, guess: Vector, two_shafts: bool | None) -> Point:
-    return run(case.machine, case.setting, case.factors, guess, two_shafts)
+class Match(NamedTuple):
+    """Readings to reproduce."""
+
+    free: IntArray  # the factors to find, by their places among the cycle's variables
+    mixing: FloatArray  # (free, outputs): turns the outputs' relative misses into one mismatch for each factor
+    readings: FloatArray  # (rows, outputs); only those that `mixing` uses are read
+
+
+class Solution(NamedTuple):
+    """NaN for a row that has none."""
+
+    outputs: FloatArray  # of the first machine
+    # (rows, outputs, causes): d ln output by each varied variable, then the change of ln output to each other machine
+    slopes: FloatArray
+    factors: FloatArray  # the free ones
+
+
+def solve_rows(machines: NDArray[Any], duty: Duty, problem: Problem, match: Match | None = None) -> Solution:
+    """`machines` are records of `Machine`. Any after the first must differ from it only slightly."""
+    rows, outputs = len(problem.inputs), len(problem.scales)
+    unknowns = list(range(FIRST_UNKNOWN, VARIABLES if duty.two_shafts else VARIABLES - 1))
+    work = aligned_zeros(1, _WORK.itemsize // 8)[0].view(np.uint8)[: _WORK.itemsize].view(_WORK)
+    free, readings = 0, np.empty((0, 0))
+    if match is not None:
+        free, readings, unknowns = len(match.free), match.readings, [*unknowns, *match.free]
+        work["mixing"][0, :free, :outputs] = match.mixing
+    work["count"], work["free"], work["unknowns"][0, : len(unknowns)] = len(unknowns), free, unknowns
+    causes = len(problem.varied) + len(machines) - 1
+    found = Solution(np.empty((rows, outputs)), np.empty((rows, outputs, causes)), np.empty((rows, free)))
+    _solve_rows(machines, duty, problem, readings, work, *found)
+    return found
 
 
 @kernel
-def write_design_row(machine: Machine, duty: Task, row: FloatArray) -> None:
-    heating_value = 12.8e6 * duty.oxygen  # nearly so for any fuel
-    demands = (
-        machine.sizes.power,
-        machine.sizes.heat_input / heating_value,
-        1.0,
-        machine.design.firing_temperature,
-        machine.sizes.interturbine_temperature,
-        machine.sizes.exhaust_temperature,
-    )
-    for column in range(len(row)):
-        row[column] = DEFAULTS[column] if column < FIRST_FACTOR else 0.0
-    row[HEATING_VALUE], row[DEMAND] = heating_value, demands[duty.set_by]
-
-
-@kernel
-def first_guess(machine: Machine, setting: Setting, two_shafts: bool | None) -> Vector:
-    """The design point moved by similarity, and by the usual trends with load."""
-    given, sizes, warmth = setting.given, machine.sizes, -2.0 * setting.inlet_speed
-    closure = 1.0 - given.guide_vanes
-    firing, exhaust = level_of(machine.design.firing_temperature), level_of(sizes.exhaust_temperature)
-    rated = setting.inlet.flow / machine.design.air_flow * (1.0 + warmth)  # the share of design power that is similar
-    speed_slope = machine.maps.flow_by_speed
-    if setting.duty.set_by == BY_POWER:
-        load = given.demand / (sizes.power * rated)
-    elif setting.duty.set_by == BY_FUEL:
-        load = 1.25 * given.demand * given.heating_value / (sizes.heat_input * rated) - 0.25
-    elif setting.duty.set_by == BY_FIRING:
-        load = 1.0 + 2.5 * (level_of(given.demand) - firing - warmth)
-    else:
-        load = 1.0 - 2.5 * warmth
-    load = min(max(load, 0.05), 2.0)
-    if two_shafts is None:
-        flow = speed_slope * (setting.load_speed + setting.inlet_speed) - machine.maps.vane_flow * closure
-        heat = math.log(0.56 + 0.44 * load * math.exp(-flow))
-        pressure = flow + 0.45 * heat
-        return pressure, firing + warmth + heat, exhaust + warmth + heat - 0.2 * pressure, 0.0
-    pressure = 0.6 * math.log(0.1 + 0.9 * load)
-    speed = (0.72 * pressure + machine.maps.vane_flow * closure) / speed_slope - setting.inlet_speed
-    if setting.duty.set_by == BY_SPEED:
-        speed = math.log(given.demand)
-        for _ in range(2):
-            pressure = 1.3 * compressor_map(machine.maps, speed + setting.inlet_speed, pressure, closure)[0]
-    return pressure, firing + warmth + 0.52 * pressure, exhaust + warmth + 0.3 * pressure, speed
-
-
-@kernel
-def _solve(
-    case: _Case, inverse: FloatArray, scratch: FloatArray, two_shafts: bool | None
-) -> tuple[bool, Vector, Point]:
-    """Broyden's method. A step that does not help is tried again with a fresh Jacobian, then halved."""
-    guess = first_guess(case.machine, case.setting, two_shafts)
-    point = _run(case, guess, two_shafts)
-    size, fresh, reach = _dot(point.mismatch, point.mismatch), False, 1.0
-    for _ in range(_MOST_PASSES):
-        if not size > _TOLERANCE**2 or reach < 1e-3:
-            break
-        newton = _times(inverse, point.mismatch)
-        length = _dot(newton, newton)
-        share = -reach if length < _LONGEST_STEP**2 else -reach * _LONGEST_STEP / math.sqrt(length)
-        trial_guess = _along(guess, share, newton)
-        trial = _run(case, trial_guess, two_shafts)
-        trial_size = _dot(trial.mismatch, trial.mismatch)
-        if trial_size < (size if fresh else 4.0 * size):
-            _update(inverse, _along(trial_guess, -1.0, guess), _along(trial.mismatch, -1.0, point.mismatch))
-            guess, point, size, fresh, reach = trial_guess, trial, trial_size, False, 1.0
-        elif fresh:
-            reach *= 0.5
-        else:
-            _invert_jacobian(case, guess, point, inverse, scratch, two_shafts)
-            fresh = True
-    return size <= _TOLERANCE**2 and point.possible, guess, point
-
-
-@kernel
-def _update(inverse: FloatArray, step: Vector, change: Vector) -> None:
-    """Broyden's rank-one update of an inverse Jacobian."""
-    foreseen = _times(inverse, change)
-    scale = 1.0 / _dot(step, foreseen)
-    for j in range(UNKNOWNS):
-        weight = scale * _dot(step, _column(inverse, j))
-        for i in range(UNKNOWNS):
-            inverse[i, j] += (step[i] - foreseen[i]) * weight
-
-
-@kernel
-def _invert_jacobian(
-    case: _Case, guess: Vector, point: Point, inverse: FloatArray, by_unknown: FloatArray, two_shafts: bool | None
+def _solve_rows(
+    machines: Any,
+    duty: Duty,
+    problem: Problem,
+    readings: FloatArray,
+    works: Any,
+    outputs: FloatArray,
+    slopes: FloatArray,
+    factors: FloatArray,
 ) -> None:
-    """Fill in the inverse Jacobian of the mismatch, and the outputs' slopes by each unknown."""
-    outputs = np.empty(OUTPUTS)
-    write_outputs(case.setting, point, outputs)
-    for i in range(UNKNOWNS):
-        for j in range(UNKNOWNS):
-            inverse[i, j] = 1.0 if i == j else 0.0
+    machine, work, every_lane = machines[0], works[0], pack(0.0) < 1.0
+    for place in range(len(problem.design_inputs)):
+        store(work.variables, place, 0, problem.design_inputs[place])
+    _guess(machine, duty, work)
+    run(machine, duty, work.variables, work.readings)
+    _evaluate(machine, duty, work, work.accepted)
+    _invert_jacobian(machine, duty, work, every_lane)
+    _copy(work.inverse, work.first_inverse, work.count)
+
+    for first in range(0, len(outputs), LANES):
+        rows = min(LANES, len(outputs) - first)
+        _take_rows(problem, readings, first, rows, work)
+        _guess(machine, duty, work)
+        _copy(work.first_inverse, work.inverse, work.count)
+        one_if_solved = where(_solve(machine, duty, work), 1.0, np.nan)
+        for output in range(outputs.shape[1]):
+            store(work.answer, 0, 0, load(work.accepted, output, 0) * problem.scales[output] * one_if_solved)
+            for lane in range(rows):
+                outputs[first + lane, output] = work.answer[0, lane]
+        for factor in range(work.free):
+            store(
+                work.answer,
+                0,
+                0,
+                load(work.variables, work.unknowns[work.count - work.free + factor], 0) * one_if_solved,
+            )
+            for lane in range(rows):
+                factors[first + lane, factor] = work.answer[0, lane]
+
+        if slopes.shape[2]:
+            _invert_jacobian(machine, duty, work, every_lane)
+        for cause in range(slopes.shape[2]):
+            if cause < len(problem.varied):
+                size = abs(load(work.variables, problem.varied[cause], 0))
+                nudge = _NUDGE * where(size > 1.0, size, 1.0)
+                _try_nudge(machine, duty, work, problem.varied[cause], nudge)
+            else:
+                nudge = pack(1.0)
+                _evaluate(machines[cause - len(problem.varied) + 1], duty, work, work.trial)
+            _foresee(work)
+            for output in range(outputs.shape[1]):
+                store(work.answer, 0, 0, _relative_change(work, output, nudge) * one_if_solved)
+                for lane in range(rows):
+                    slopes[first + lane, output, cause] = work.answer[0, lane]
+
+
+@inlined
+def _take_rows(problem: Problem, readings: FloatArray, first: int, rows: int, work: Work) -> None:
+    """Spare lanes repeat the last row. Free factors start from zero."""
+    for lane in range(LANES):
+        row = first + min(lane, rows - 1)
+        for place in range(FIRST_FACTOR):
+            work.variables[place, lane] = problem.inputs[row, place]
+        for factor in range(len(problem.factor_places)):
+            work.variables[problem.factor_places[factor], lane] = problem.factors[
+                min(row, len(problem.factors) - 1), factor
+            ]
+        for output in range(readings.shape[1]):
+            work.readings[output, lane] = readings[row, output] / problem.scales[output]
+    for unknown in range(work.count - work.free, work.count):
+        store(work.variables, work.unknowns[unknown], 0, 0.0)
+
+
+@inlined
+def _relative_change(work: Work, output: int, nudge: Pack) -> Pack:
+    """For each unit of the trial's nudge, once the unknowns have moved to undo its mismatches, to first order."""
+    before: Pack = load(work.accepted, output, 0)
+    change: Pack = load(work.trial, output, 0) - before
+    for j in range(work.count):
+        change -= load(work.by_unknown, output, j * LANES) * load(work.foreseen, j, 0)
+    return change / (nudge * before)
+
+
+@compiled
+def _guess(machine: Machine, duty: Duty, work: Work) -> None:
+    store_all(work.variables, FIRST_UNKNOWN, first_guess(machine, duty, load_named(Inputs, work.variables, 0)))
+
+
+@compiled
+def _evaluate(machine: Machine, duty: Duty, work: Work, results: FloatArray) -> Mask:
+    possible = run(machine, duty, work.variables, results)
+    _compare_readings(work, results)
+    return possible
+
+
+@inlined
+def _compare_readings(work: Work, results: FloatArray) -> None:
+    """Their mismatches follow the cycle's own."""
+    for factor in range(work.free):
+        total = pack(0.0)
+        for output in range(_OUTPUTS):
+            if work.mixing[factor, output] != 0.0:
+                total += work.mixing[factor, output] * (load(results, output, 0) / load(work.readings, output, 0) - 1.0)
+        store(results, FIRST_MISMATCH + work.count - work.free + factor, 0, total)
+
+
+@compiled
+def _try_nudge(machine: Machine, duty: Duty, work: Work, variable: int, nudge: Pack) -> None:
+    value = load(work.variables, variable, 0)
+    store(work.variables, variable, 0, value + nudge)
+    _evaluate(machine, duty, work, work.trial)
+    store(work.variables, variable, 0, value)
+
+
+@compiled
+def _solve(machine: Machine, duty: Duty, work: Work) -> Mask:
+    """A step that does not help is tried again with a fresh Jacobian, then halved. Says which lanes are solved."""
+    possible = _evaluate(machine, duty, work, work.accepted)
+    error, damping = _squared(work.accepted, FIRST_MISMATCH, work.count), pack(1.0)
+    fresh: Mask = damping < 0.0  # whether the Jacobian is that of the accepted point
+    for _ in range(_MOST_PASSES):
+        active = (error > _TOLERANCE**2) & (damping >= _LEAST_DAMPING)
+        if not any_lane(active):
+            break
+        _take_step(work, damping)
+        trial_possible = _evaluate(machine, duty, work, work.trial)
+        trial_error = _squared(work.trial, FIRST_MISMATCH, work.count)
+        kept = active & (trial_error < where(fresh, error, _WORST_GROWTH * error))
+        _update(work, kept)
+        _keep_or_undo_step(work, kept)
+        error, possible = where(kept, trial_error, error), (kept & trial_possible) | (~kept & possible)
+        damping = where(kept, 1.0, where(fresh, 0.5 * damping, damping))
+        stale, fresh = active & ~kept & ~fresh, ~kept
+        if any_lane(stale):
+            _invert_jacobian(machine, duty, work, stale)
+    return (error <= _TOLERANCE**2) & possible
+
+
+@inlined
+def _take_step(work: Work, damping: Pack) -> None:
+    """Newton's, shortened if need be."""
+    for i in range(work.count):
+        newton = pack(0.0)
+        for j in range(work.count):
+            newton -= load(work.inverse, i, j * LANES) * load(work.accepted, FIRST_MISMATCH + j, 0)
+        store(work.step, i, 0, newton)
+    squared, share = _squared(work.step, 0, work.count), damping
+    if any_lane(squared > _LONGEST_STEP**2):
+        share *= where(squared > _LONGEST_STEP**2, _LONGEST_STEP / sqrt(squared), 1.0)
+    for i in range(work.count):
+        start, step = load(work.variables, work.unknowns[i], 0), share * load(work.step, i, 0)
+        store(work.start, i, 0, start)
+        store(work.step, i, 0, step)
+        store(work.variables, work.unknowns[i], 0, start + step)
+
+
+@inlined
+def _keep_or_undo_step(work: Work, kept: Mask) -> None:
+    for i in range(work.count):
+        place = work.unknowns[i]
+        store(work.variables, place, 0, where(kept, load(work.variables, place, 0), load(work.start, i, 0)))
+    for row in range(FIRST_MISMATCH + work.count):
+        store(work.accepted, row, 0, where(kept, load(work.trial, row, 0), load(work.accepted, row, 0)))
+
+
+@compiled
+def _invert_jacobian(machine: Machine, duty: Duty, work: Work, chosen: Mask) -> None:
+    """At the accepted point, fill in the outputs' Jacobian, and in the chosen lanes the mismatches' inverse one."""
+    for i in range(work.count):
+        for j in range(work.count):
+            store(work.inverse, i, j * LANES, where(chosen, 1.0 * (i == j), load(work.inverse, i, j * LANES)))
     # Exchanging the identity's columns for the Jacobian's, one at a time, is Gauss-Jordan elimination.
-    for j in range(UNKNOWNS - 1 if two_shafts is None else UNKNOWNS):
-        direction = (1.0 * (j == 0), 1.0 * (j == 1), 1.0 * (j == 2), 1.0 * (j == 3))
-        moved = _run(case, _along(guess, _NUDGE, direction), two_shafts)
-        _update(inverse, _along((0.0, 0.0, 0.0, 0.0), _NUDGE, direction), _along(moved.mismatch, -1.0, point.mismatch))
-        write_outputs(case.setting, moved, by_unknown[j])
-        for output in range(OUTPUTS):
-            by_unknown[j, output] = (by_unknown[j, output] - outputs[output]) * (1.0 / _NUDGE)
+    for j in range(work.count):
+        _try_nudge(machine, duty, work, work.unknowns[j], pack(_NUDGE))
+        for i in range(work.count):
+            store(work.step, i, 0, _NUDGE * (i == j))
+        _update(work, chosen)
+        for output in range(_OUTPUTS):
+            change = load(work.trial, output, 0) - load(work.accepted, output, 0)
+            store(work.by_unknown, output, j * LANES, change * (1 / _NUDGE))
 
 
-@kernel
-def _times(matrix: FloatArray, v: Vector) -> Vector:
-    return (
-        _dot((matrix[0, 0], matrix[0, 1], matrix[0, 2], matrix[0, 3]), v),
-        _dot((matrix[1, 0], matrix[1, 1], matrix[1, 2], matrix[1, 3]), v),
-        _dot((matrix[2, 0], matrix[2, 1], matrix[2, 2], matrix[2, 3]), v),
-        _dot((matrix[3, 0], matrix[3, 1], matrix[3, 2], matrix[3, 3]), v),
-    )
+@compiled
+def _update(work: Work, chosen: Mask) -> None:
+    """Broyden's rank-one update of the inverse Jacobian, for the step from the accepted point to the trial."""
+    _foresee(work)
+    agreement = pack(0.0)
+    for i in range(work.count):
+        agreement += load(work.step, i, 0) * load(work.foreseen, i, 0)
+    scale = 1.0 / agreement
+    for j in range(work.count):
+        weight = pack(0.0)
+        for i in range(work.count):
+            weight += load(work.step, i, 0) * load(work.inverse, i, j * LANES)
+        for i in range(work.count):
+            entry, surprise = load(work.inverse, i, j * LANES), load(work.step, i, 0) - load(work.foreseen, i, 0)
+            store(work.inverse, i, j * LANES, where(chosen, entry + surprise * weight * scale, entry))
 
 
-@kernel
-def _column(matrix: FloatArray, j: int) -> Vector:
-    return matrix[0, j], matrix[1, j], matrix[2, j], matrix[3, j]
+@compiled
+def _foresee(work: Work) -> None:
+    for i in range(work.count):
+        total = pack(0.0)
+        for j in range(work.count):
+            change = load(work.trial, FIRST_MISMATCH + j, 0) - load(work.accepted, FIRST_MISMATCH + j, 0)
+            total += load(work.inverse, i, j * LANES) * change
+        store(work.foreseen, i, 0, total)
 
 
-@kernel
-def _along(start: Vector, distance: float, v: Vector) -> Vector:
-    return (
-        start[0] + distance * v[0],
-        start[1] + distance * v[1],
-        start[2] + distance * v[2],
-        start[3] + distance * v[3],
-    )
+@inlined
+def _squared(table: FloatArray, first: int, count: int) -> Pack:
+    """The squared length of some rows."""
+    total = pack(0.0)
+    for row in range(first, first + count):
+        total += load(table, row, 0) * load(table, row, 0)
+    return total
 
 
-@kernel
-def _dot(a: Vector, b: Vector) -> float:
-    return (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3])
+@compiled
+def _copy(source: FloatArray, target: FloatArray, size: int) -> None:
+    for i in range(size):
+        for j in range(size):
+            store(target, i, j * LANES, load(source, i, j * LANES))
