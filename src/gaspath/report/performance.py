@@ -3,6 +3,9 @@
 from dataclasses import astuple
 from itertools import accumulate, pairwise
 from math import hypot
+from typing import Any
+
+import jinja2
 
 from gaspath.advice.estimate import Estimate
 from gaspath.domain.clock import HOUR, to_micros
@@ -41,11 +44,14 @@ _TARGETS = {"period": "other period", "guarantee": "guarantee", "data sheet": "d
 _MOST_POINTS = 48  # in the page's table
 
 
-def performance_page(unit: Unit, result: Comparison) -> str:
+def performance_page(
+    unit: Unit, result: Comparison, template: str | jinja2.Template = "performance.html", **more: Any
+) -> str:
+    """A `template` that extends performance.html is also given `more`."""
     periods = [("Period", result.period), *([("Other period", result.against)] if result.against else [])]
     shown = [figure for figure in ("output", "heat_rate") if getattr(result.period, _FIGURES[figure][1])]
     return render(
-        "performance.html",
+        template,
         name=unit.name,
         result=result,
         headline=headline(result),
@@ -59,6 +65,7 @@ def performance_page(unit: Unit, result: Comparison) -> str:
         steadiness=_steadiness_table(periods),
         courses=[_course(result, periods, figure, unit.zone) for figure in shown],
         points=point_table(result.period, unit.zone) if len(result.period.points) <= _MOST_POINTS else None,
+        **more,
     )
 
 

@@ -85,13 +85,25 @@ def measure_performance(
     tested, other = unit_file.period(*period, "period"), against and unit_file.period(*against, "against")
     with compile_notice():
         rows, reading = read_rows(data, unit_file)
-        readings, notes = _readings(unit_file.unit, rows, [tested, *([other] if other else [])], progress)
-        result = compare(unit_file.unit, readings, rows.time, tested, other)
-    result = replace(result, notes=[*result.notes, *reading.notes, *notes])
+        result = compare_periods(unit_file.unit, rows, tested, other, progress, reading.notes)
     test = PerformanceTest(unit_file.unit, result, tuple(files_of(data, unit)))
     if out is not None:
         test.write(out)
     return test
+
+
+def compare_periods(
+    unit: Unit, rows: Rows, tested: Period, other: Period | None, progress: Progress | None, notes: Sequence[str] = ()
+) -> Comparison:
+    """The test itself, on rows that have been read. `notes` are those of the reading."""
+    readings, more = _readings(unit, rows, [tested, *([other] if other else [])], progress)
+    result = compare(unit, readings, rows.time, tested, other)
+    return replace(result, notes=[*result.notes, *notes, *more])
+
+
+def last_needed(baseline: Period, periods: Sequence[Period]) -> int:
+    """No row from this time on bears on a test of these periods."""
+    return max(to_micros(baseline.end), *(to_micros(period.end) + NEIGHBOURHOOD for period in periods))
 
 
 def _readings(
@@ -110,8 +122,7 @@ def _readings(
             continue
         with suppress(InputError):  # too few of its rows are steady
             state = calibrate(trial, baseline_rows(trial, rows))
-            last = max(to_micros(baseline.end), *(to_micros(period.end) + NEIGHBOURHOOD for period in periods))
-            needed = rows[: int(np.searchsorted(rows.time, last))]
+            needed = rows[: int(np.searchsorted(rows.time, last_needed(baseline, periods)))]
             _, health, findings = fold(state, needed, progress)
             record = Record(trial, state.calibration, needed, health, findings)
             return diagnosed_readings(record, periods), state.calibration.notes

@@ -49,15 +49,16 @@ def unit_folders(fleet: Path, out: Path) -> list[Path]:
         raise InputError(f"{fleet}: no such folder.")
     if out == fleet:
         raise InputError(f"{out}: the results would be mixed with the data. Give --out another folder.")
-    folders = [path for path in sorted(fleet.iterdir()) if path.is_dir() and not path.name.startswith(".")]
-    folders = [path for path in folders if path != out and not (path / "fleet.csv").exists() and _may_be_unit(path)]
+    folders = [path for path in sorted(fleet.iterdir()) if path != out and is_unit_folder(path)]
     if not folders:
         hint = " This folder is itself a unit: name its parent." if (fleet / UNIT_FILE).exists() else ""
         raise InputError(f"{fleet}: no units. Give each a sub-folder with {UNIT_FILE} and its data files.{hint}")
     return folders
 
 
-def _may_be_unit(folder: Path) -> bool:
+def is_unit_folder(folder: Path) -> bool:
+    if not folder.is_dir() or folder.name.startswith(".") or (folder / "fleet.csv").exists():
+        return False
     try:
         return any(folder.glob("*.toml")) or bool(data_files(folder))
     except OSError:

@@ -38,6 +38,10 @@ def capacity_frame(time: IntArray, found: Outlook) -> pl.DataFrame:
 
 
 def write_timed(path: PathName, frame: pl.DataFrame, zone: str, inputs: Sequence[Path] = ()) -> None:
+    write_csv(path, timed_frame(frame, zone), inputs)
+
+
+def timed_frame(frame: pl.DataFrame, zone: str) -> pl.DataFrame:
     """With times in the plant's zone, as in health.csv."""
     local = stamps(frame["time"].to_physical().to_numpy(), zone)
-    write_csv(path, frame.with_columns(local, pl.col(pl.Float64).round(4).replace(-0.0, 0.0)), inputs)
+    return frame.with_columns(local, pl.col(pl.Float64).round(4).replace(-0.0, 0.0))
