@@ -16,6 +16,7 @@ from benchmarks.measuring import cpu_seconds, parser_for, print_table
 from benchmarks.processes import run_gaspath
 from gaspath.io.unit_file.writer import write_unit_and_data
 from gaspath.live.out_folder import OutFolder
+from gaspath.live.publisher import Publisher
 from gaspath.live.sources.files import Files
 from gaspath.live.store.store import Store
 from gaspath.live.watch import WatchTiming, watch
@@ -39,7 +40,7 @@ class Cost(NamedTuple):
 def watcher_of(unit_file, feed, out):
     """One that has been polled once."""
     with closing(Store(sa.URL.create("sqlite", database=str(out / "gaspath.sqlite")), unit_file.unit.name)) as store:
-        watcher = Watcher(unit_file, partial(Files, feed), store, OutFolder(out, unit_file), timing=TIMING)
+        watcher = Watcher(unit_file, partial(Files, feed), store, Publisher(OutFolder(out, unit_file)), timing=TIMING)
         watcher.poll()
         yield watcher
 

@@ -28,7 +28,8 @@ from gaspath.live.out_folder import OutFolder
 from gaspath.live.publisher import Publisher
 from gaspath.live.sources.files import Files
 from gaspath.live.store.store import Store
-from gaspath.live.watcher import Watcher, WatchTiming
+from gaspath.live.timing import WatchTiming
+from gaspath.live.watcher import Watcher
 from gaspath.runner.diagnose import diagnose
 from gaspath.simulation.histories.history import simulate
 from gaspath.simulation.histories.scenario import Leak, Scenario, Wash, Wear
@@ -154,7 +155,7 @@ class Trial:
         """Whether the source was read to its end."""
         if self.watcher is None:
             unit_file = read_unit(self.unit)
-            store, folder = Store(self.url, unit_file.unit.name), OutFolder(self.out, unit_file)
+            store, folder = Store(self.url, unit_file.unit.name), Publisher(OutFolder(self.out, unit_file))
             self.watcher = Watcher(unit_file, partial(Files, self.source), store, folder, "tracker", TIMING, self.inbox)
         with suppress(InputError, Killed), killing(self.rng.integers(45) if kill else np.inf):
             self.watcher.poll()

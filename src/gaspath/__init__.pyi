@@ -28,9 +28,9 @@ from .live.pi_draft import init_from_pi as init_from_pi
 from .live.sources.kinds import OpcUaSource as OpcUaSource
 from .live.sources.kinds import PiSource as PiSource
 from .live.sources.kinds import SqlSource as SqlSource
+from .live.timing import WatchTiming as WatchTiming
 from .live.watch import WatchResult as WatchResult
 from .live.watch import watch as watch
-from .live.watcher import WatchTiming as WatchTiming
 from .regression.comparison import SensorComparison as SensorComparison
 from .regression.estimators import GaussianProcessSensor as GaussianProcessSensor
 from .regression.estimators import LinearSensor as LinearSensor

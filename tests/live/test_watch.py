@@ -301,7 +301,7 @@ def test_a_commit_whose_answer_was_lost_is_not_made_twice(site, history, monkeyp
 
 
 def test_a_long_history_is_thinned_for_the_report_only(site, history, monkeypatch):
-    monkeypatch.setattr("gaspath.live.publisher.REPORT_ROWS", 200)
+    monkeypatch.setattr("gaspath.live.stored_diagnosis.REPORT_ROWS", 200)
     site.once(900)
     check_same(site.out, history / "diagnosed")
     ours, whole = (json.loads((out / "summary.json").read_text()) for out in (site.out, history / "diagnosed"))

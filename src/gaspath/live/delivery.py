@@ -60,6 +60,10 @@ class Delivery(NamedTuple):
     troubles: list[str]  # sentences for the log
 
 
+class Deliverer(Protocol):
+    def deliver(self, outbox: Outbox, stop: Event) -> Delivery: ...
+
+
 @dataclass
 class Dispatcher:
     """Units that post to one address share one of these, and so its pace."""

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from gaspath.domain.clock import to_micros
 from gaspath.io.results.fleet_files import digest, models_of
 from gaspath.io.unit_file.reader import UnitFile
+from gaspath.live.events import Announced
 from gaspath.runner.program import program_digest
 
 _ALIGNING = {"grid", "max_age"}  # the keys of [time] that act on samples that have been read
@@ -52,6 +53,17 @@ def state_digests(unit_file: UnitFile, method: str) -> Callable[[int], str]:
         )
 
     return digest_at
+
+
+def settings_digest(unit_file: UnitFile, method: str) -> str:
+    """Of all but the samples on which a unit's results depend."""
+    keys = unit_file.keys.model_dump(exclude_defaults=True, warnings=False)
+    return _digest(program_digest(), method, keys, digest(models_of(unit_file)))
+
+
+def news_digest(announced: Mapping[str, Announced]) -> str:
+    """It changes when a finding is first found, and with each event, but not as a finding's size drifts."""
+    return _digest({identity: known.events for identity, known in announced.items() if not known.withdrawn})
 
 
 def _digest(*parts: object) -> str:

@@ -23,6 +23,7 @@ from gaspath.live.store.position import Position
 from gaspath.live.store.samples import DOUBTFUL, EARLIER, LAST, MIGRATED, SERVER, Addition, Origin, Span
 from gaspath.live.store.session import TakenError
 from gaspath.live.store.store import Store
+from gaspath.live.turns import Turn
 from gaspath.live.waiting import arrived, first_future, waited
 
 _BATCH_SAMPLES, _BATCH_SECONDS = 1_000_000, 1.0  # small files are committed together
@@ -47,6 +48,7 @@ class Intake:
     now: int
     wait: int = 0
     stopped: Callable[[], bool] = bool
+    turn: Turn = field(default_factory=Turn)
     changed: int = LAST  # the time of the first sample that the poll has changed
     _entries: list[_Entry] = field(default_factory=list)
     _came: dict[str, int] = field(default_factory=dict)  # by column, the newest stamp that the poll has brought
@@ -125,7 +127,7 @@ class Intake:
 
     def _read(self, since: int | None, is_repeat: bool = False) -> None:
         began = monotonic()
-        for portion in self.feed.read(self._position.marks, since):
+        for portion in self.turn.awaiting(self.feed.read(self._position.marks, since)):
             try:
                 if portion.pieces or portion.anew:
                     self._parse(portion, is_repeat)

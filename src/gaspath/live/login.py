@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from threading import Event, Lock
 
 from gaspath.domain.errors import InputError
+
+_FIRST_TRY_SECONDS = 5.0  # within which a server that is going to refuse has done so
 
 
 class LoginRefusedError(InputError):
@@ -23,10 +27,14 @@ class LoginRefusedError(InputError):
 class Login:
     """Secrets come from the environment, which does not change while a program runs. So a refusal is final."""
 
-    _refusal: LoginRefusedError | None = None
+    def __init__(self) -> None:
+        self._refusal: LoginRefusedError | None = None
+        self._first, self._tried = Lock(), Event()
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
+        if not self._first.acquire(blocking=False):  # units that share a login wait to see how its first try goes
+            self._tried.wait(_FIRST_TRY_SECONDS)
         if self._refusal:
             raise LoginRefusedError(*self._refusal.args)
         try:
@@ -34,3 +42,11 @@ class Login:
         except LoginRefusedError as error:
             self._refusal = error
             raise
+        finally:
+            self._tried.set()
+
+
+@cache
+def shared_login(account: str, address: str) -> Login:
+    """One for all units that use this account there, or a fleet would try a wrong password once for each."""
+    return Login()

@@ -54,6 +54,15 @@ class Checkpoint:
         return sum(self.row_counts.values())
 
 
+def newest_checkpoint(store: Store, unit_file: UnitFile, digest_at: Callable[[int], str]) -> Checkpoint | None:
+    """Of those that fit the program and the unit file."""
+    for packed in store.checkpoints.matching(digest_at):
+        with suppress(MisfitError):  # a damaged one is passed over
+            saved = unpack(packed, Checkpoint)
+            return replace(saved, state=replace(saved.state, unit=unit_file.unit))
+    return None
+
+
 class Replay:
     def __init__(self, store: Store, unit_file: UnitFile, method: Method, place: str) -> None:
         self.head: Checkpoint | None = (
@@ -62,25 +71,23 @@ class Replay:
         self.set_aside = 0  # rows whose stamps are stray or in the future
         self.is_current = False  # every row that is due has been diagnosed
         self.refusal: InputError | None = None  # why they could not be
+        self._has_caught_up = False  # by the last pass over the record, whatever has come since
         self._is_waiting = False  # some rows will become due without anything arriving
         self._limit: int | None = None
         self._saved_at = monotonic()
         self._store, self._unit_file, self._method, self._place = store, unit_file, method, place
         self._digest_at = state_digests(unit_file, method)
 
+    @property
+    def has_only_new_rows(self) -> bool:
+        """The stored health is right as far as it goes."""
+        return self._has_caught_up and self.head is not None and self.head.rows > 0
+
     def invalidate(self, time: int) -> None:
         """Samples have changed from this time on."""
         self.is_current, self.refusal = False, None
         if self.head and time <= max(self.head.last_row or 0, to_micros(self._unit_file.unit.baseline.end) - 1):
             self.head = None
-
-    def _restore(self) -> None:
-        """Take up the newest checkpoint that fits the program and the unit file, unless a later state is in hand."""
-        for packed in () if self.head else self._store.checkpoints.matching(self._digest_at):
-            with suppress(MisfitError):  # a damaged one is passed over
-                saved = unpack(packed, Checkpoint)
-                self.head = replace(saved, state=replace(saved.state, unit=self._unit_file.unit))
-                return
 
     def advance(self, now: int, stopped: Callable[[], bool]) -> bool:
         """Diagnose the rows that are due, and say whether the findings may have changed and are complete.
@@ -93,16 +100,18 @@ class Replay:
             if self.is_current and not self._is_waiting:
                 return False
         self.is_current, self.refusal, self._limit = False, None, self._store.position.limit
+        self._has_caught_up = False
         try:
             self._catch_up(now, stopped)
         except InputError as error:
             self.refusal = error
             raise
+        self._has_caught_up = self.is_current
         return self.is_current
 
     def _catch_up(self, now: int, stopped: Callable[[], bool]) -> None:
         store, self._saved_at = self._store, monotonic()
-        self._restore()
+        self.head = self.head or newest_checkpoint(store, self._unit_file, self._digest_at)
         playback = Playback(store, self._unit_file, now, self._place)
         for rows in self._due_rows(playback):
             while len(rows):

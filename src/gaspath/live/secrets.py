@@ -12,7 +12,8 @@ KEY_PASSWORD = "GASPATH_KEY_PASSWORD"
 STORE_PASSWORD = "GASPATH_STORE_PASSWORD"
 WEBHOOK_TOKEN = "GASPATH_WEBHOOK_TOKEN"
 MAIL_PASSWORD = "GASPATH_MAIL_PASSWORD"
-_VARIABLES = (SOURCE_PASSWORD, SOURCE_TOKEN, KEY_PASSWORD, STORE_PASSWORD, WEBHOOK_TOKEN, MAIL_PASSWORD)
+PAGES_PASSWORD = "GASPATH_PASSWORD"
+_VARIABLES = (SOURCE_PASSWORD, SOURCE_TOKEN, KEY_PASSWORD, STORE_PASSWORD, WEBHOOK_TOKEN, MAIL_PASSWORD, PAGES_PASSWORD)
 
 _LONGEST_CAUSE = 400  # characters; a server's error can be a whole page
 _SHORT_WORD = 3  # letters; blanked only where they stand alone, or little of a message would be left
@@ -20,6 +21,15 @@ _SHORT_WORD = 3  # letters; blanked only where they stand alone, or little of a 
 
 def secret(variable: str) -> str | None:
     return os.environ.get(variable) or None
+
+
+def account_name(user: str | None, host: str) -> str:
+    """The ending of the variables that hold one user's secrets on one host, such as READER_AT_PI_PLANT_EXAMPLE.
+
+    Dots and hyphens stay distinct, so that a look-alike host has another name.
+    """
+    name = f"{user}.at.{host}" if user else f"at.{host}"
+    return re.sub(r"[^A-Za-z0-9]", lambda mark: {".": "_", "-": "__"}.get(mark[0], "___"), name).upper()
 
 
 def public(url: str) -> str:
@@ -37,7 +47,8 @@ def describe(error: BaseException | str, url: str = "") -> str:
     address = split_address(url)
     hidden = " ".join(address.hidden) if address else url
     words = set(re.findall(r"[^\W_]+", f"{re.sub('%..', ' ', hidden)} {unquote(hidden)}")) - {"password"}
-    words |= {form for value in filter(None, map(secret, _VARIABLES)) for form in (value, quote(value, safe=""))}
+    values = [value for name, value in os.environ.items() if value and name.startswith(_VARIABLES)]
+    words |= {form for value in values for form in (value, quote(value, safe=""))}
     for word in sorted(words, key=len, reverse=True):
         alone = rf"(?<![^\W_]){re.escape(word)}(?![^\W_])"
         text = re.sub(alone if len(word) <= _SHORT_WORD else re.escape(word), "***", text, flags=re.IGNORECASE)

@@ -19,3 +19,8 @@ class Standing:
     last_data: datetime | None  # the stamp of the newest value
     rows_diagnosed: int
     rows_ignored: int  # late, repeated, or stamped far in the future
+
+    @property
+    def cannot_tell(self) -> str:
+        """The verdict where there are no present rows to judge by."""
+        return f"Cannot tell. {self.detail}"

@@ -17,20 +17,21 @@ from gaspath.io.unit_file.reader import UnitFile, read_unit
 from gaspath.live.database import parse_url
 from gaspath.live.delivery import Dispatcher
 from gaspath.live.out_folder import OutFolder
+from gaspath.live.publisher import Publisher
 from gaspath.live.secrets import STORE_PASSWORD
 from gaspath.live.sources.feed import Feed
 from gaspath.live.sources.files import Files
 from gaspath.live.sources.kinds import LiveSource, OpcUaSource, ServerSource, SqlSource, source_at
+from gaspath.live.sources.table import source_of, timing_of
 from gaspath.live.standing import Standing
 from gaspath.live.store.session import lock_file
 from gaspath.live.store.store import Store
-from gaspath.live.watcher import Watcher, WatchTiming, micros
+from gaspath.live.timing import WatchTiming, micros
+from gaspath.live.watcher import Watcher
 from gaspath.live.webhook import receiver_at
 from gaspath.runner.compiling import compile_notice
 
 __all__ = ["OpcUaSource", "SqlSource", "WatchResult", "WatchTiming", "watch"]
-
-_FIRST_RETRY_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class WatchResult:
 
 
 def watch(
-    source: LiveSource,
+    source: LiveSource | None,
     unit: PathName,
     out: PathName,
     *,
@@ -63,6 +64,7 @@ def watch(
     ----------
     source
         A file, a folder or a pattern such as "logs/*.csv"; a `PiSource`, `SqlSource` or `OpcUaSource`.
+        None stands for the unit file's `[source]`, or else its folder.
     unit
         The unit file.
     out
@@ -92,30 +94,21 @@ def watch(
     make_folder(out)
     refusal = f"{out}: another watcher is writing to this folder. Stop it, or give another --out."
     with lock_file(out / ".watch.lock", refusal), closing(kept), compile_notice():
-        folder = OutFolder(out, unit_file)
-        watcher = Watcher(unit_file, feed_for, kept, folder, method, timing, hook, restart, reread, stop)
-        if not once:
-            _follow(watcher, stop)
+        outlet = Publisher(OutFolder(out, unit_file))
+        watcher = Watcher(unit_file, feed_for, kept, outlet, method, timing, hook, restart, reread, stop)
+        while not (once or stop.is_set()):
+            began = monotonic()
+            watcher.poll()
+            stop.wait(watcher.pause_after(monotonic() - began))
         standing = watcher.poll(final=True) if once else watcher.finish()
         if once and watcher.trouble:
             raise watcher.trouble
         return WatchResult(standing, watcher.open_findings, watcher.unsent, tuple(watcher.troubles))
 
 
-def _follow(watcher: Watcher, stop: Event) -> None:
-    """Poll at the usual interval; after a failure sooner, and then ever less soon."""
-    every, retry = watcher.timing.every.total_seconds(), _FIRST_RETRY_SECONDS
-    while not stop.is_set():
-        began = monotonic()
-        watcher.poll()
-        failed = watcher.trouble is not None or watcher.unsent > 0
-        pause = min(retry, every) if failed else every - (monotonic() - began)
-        retry = min(2 * retry, every) if failed else _FIRST_RETRY_SECONDS
-        stop.wait(max(pause, 0.0))
-
-
-def open_feed(source: LiveSource, unit_file: UnitFile, timing: WatchTiming) -> Feed:
-    source = source_at(source) if isinstance(source, str) else source
+def open_feed(source: LiveSource | None, unit_file: UnitFile, timing: WatchTiming) -> Feed:
+    """Without a source, the unit file's own."""
+    source = source_of(unit_file) if source is None else source_at(source) if isinstance(source, str) else source
     if isinstance(source, ServerSource):
-        return source.open(unit_file, micros(timing.wait))
+        return source.open(unit_file, micros(timing_of(unit_file, timing).wait))
     return Files(Path(source).absolute(), unit_file)

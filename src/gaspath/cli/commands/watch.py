@@ -1,14 +1,13 @@
 """`gaspath watch`."""
 
-import logging
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from gaspath.cli.options import Method, time_span
+from gaspath.cli.live_options import Every, LookBack, Silence, Wait, Webhook, stamp_log, timing_from
+from gaspath.cli.options import Method
 from gaspath.cli.source_options import SERVERS, with_source_options
 from gaspath.cli.stopping import run_until_stopped
 from gaspath.cli.terminal import say
@@ -18,45 +17,45 @@ from gaspath.live.sources.kinds import source_at
 app = typer.Typer()
 
 
-def _timing(text: str, default: str) -> Any:
-    return typer.Option(help=text, parser=time_span, metavar="TIME", show_default=default, rich_help_panel="Timing")
-
-
 @app.command()
 @with_source_options()
 def watch(
     unit: Annotated[Path, typer.Option(help="The unit file.")],
-    source: Annotated[str, typer.Option(help=f"A file, a folder, {SERVERS}.")],
     out: Annotated[Path, typer.Option(help="The folder for the report, the tables and the default store.")],
+    source: Annotated[
+        str | None, typer.Option(help=f"A file, a folder, {SERVERS}.", show_default="the unit file's, or its folder")
+    ] = None,
     store: Annotated[str | None, typer.Option(help="A PostgreSQL URL.", show_default="SQLite in --out")] = None,
-    webhook: Annotated[str | None, typer.Option(help="Post news of findings here.", envvar="GASPATH_WEBHOOK")] = None,
+    webhook: Webhook = None,
     once: Annotated[bool, typer.Option("--once", help="Take what is new, refresh the files and exit.")] = False,
     restart: Annotated[bool, typer.Option("--restart", help="Set the stored history aside and begin again.")] = False,
     reread: Annotated[bool, typer.Option("--reread", help="Read all of the source again, for old rows.")] = False,
     method: Method = "tracker",
-    every: Annotated[timedelta | None, _timing("The time between polls.", "1min")] = None,
-    wait: Annotated[timedelta | None, _timing("Hold rows this long, for any that come out of order.", "0")] = None,
-    silence: Annotated[timedelta | None, _timing('Say "no data" after this long.', "3 rows, at least 15min")] = None,
-    look_back: Annotated[timedelta | None, _timing("Ask a server for late rows this far back.", "7d")] = None,
+    every: Every = None,
+    wait: Wait = None,
+    silence: Silence = None,
+    look_back: LookBack = None,
     **options: Any,
 ) -> None:
     """Follow a unit live, from a growing file or folder, PI, OPC UA or a SQL query."""
     from gaspath.live import watch as runner
     from gaspath.runner.leftovers import remove_leftovers
 
-    for handler in logging.getLogger("gaspath").handlers:
-        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    usual = runner.WatchTiming()
+    stamp_log()
+    if options and source is None:
+        raise InputError(
+            f"--{next(iter(options)).replace('_', '-')} needs --source. Or put both in the unit file's [source]."
+        )
     follow = partial(
         runner.watch,
-        source_at(source, **options),
+        None if source is None else source_at(source, **options),
         unit,
         out,
         once=once,
         store=store,
         webhook=webhook,
         method=method,
-        timing=runner.WatchTiming(every or usual.every, wait or usual.wait, silence, look_back or usual.look_back),
+        timing=timing_from(every, wait, silence, look_back),
         restart=restart,
         reread=reread,
     )

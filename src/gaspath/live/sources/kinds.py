@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, get_args
 
 from gaspath.domain.errors import InputError
 from gaspath.live.address import holds_login
+from gaspath.live.login import Login, shared_login
 from gaspath.live.secrets import SOURCE_PASSWORD, public
 
 if TYPE_CHECKING:
@@ -31,13 +32,27 @@ def _option(text: str, default: Any = MISSING) -> Any:
 
 
 @dataclass(frozen=True)
-class SqlSource:
+class _Server:
+    """With `account="A"`, the secrets are in GASPATH_SOURCE_PASSWORD_A and the like, and not in the plain variables."""
+
+    url: str = field(repr=False)
+    account: str = field(default="", kw_only=True, repr=False)
+
+    def variable(self, plain: str) -> str:
+        """The environment variable that holds one of this source's secrets."""
+        return f"{plain}_{self.account}" if self.account else plain
+
+    def login(self) -> Login:
+        return shared_login(self.account, self.url) if self.account else Login()
+
+
+@dataclass(frozen=True)
+class SqlSource(_Server):
     """A SELECT whose result is laid out like an export, wide or long. The password is in GASPATH_SOURCE_PASSWORD."""
 
     title: ClassVar = "SQL"
     schemes: ClassVar[tuple[str, ...]] = ()  # any that no other kind has
 
-    url: str = field(repr=False)
     query: str = _option("A SELECT, or a .sql file that holds one. It may say where its time bound goes: {since}.")
     timeout: timedelta = _option(_TIMEOUT, timedelta(minutes=1))
 
@@ -48,13 +63,12 @@ class SqlSource:
 
 
 @dataclass(frozen=True)
-class OpcUaSource:
+class OpcUaSource(_Server):
     """An OPC UA server. The user's password is in GASPATH_SOURCE_PASSWORD, the key's in GASPATH_KEY_PASSWORD."""
 
     title: ClassVar = "OPC UA"
     schemes: ClassVar = ("opc.tcp",)
 
-    url: str = field(repr=False)
     node_prefix: str = _option('Goes before each column to make a node id, as "ns=2;s=GT1.".', "")
     user: str | None = _option(_USER, None)
     certificate: str | PathLike[str] | None = _option("This client's certificate.", None)
@@ -68,11 +82,11 @@ class OpcUaSource:
         from gaspath.live.sources.opcua import OpcUaServer
         from gaspath.live.sources.tags import TagFeed
 
-        return TagFeed.of(OpcUaServer(self, unit_file.columns), unit_file)
+        return TagFeed.of(OpcUaServer(self, unit_file.columns), unit_file, self.login())
 
 
 @dataclass(frozen=True)
-class PiSource:
+class PiSource(_Server):
     """A PI Web API server, as "https://HOST/piwebapi".
 
     The user's password is in GASPATH_SOURCE_PASSWORD; or a bearer token is in GASPATH_SOURCE_TOKEN.
@@ -81,7 +95,6 @@ class PiSource:
     title: ClassVar = "PI"
     schemes: ClassVar = ("https", "http")
 
-    url: str = field(repr=False)
     data_server: str | None = _option("The Data Archive's name, if the Web API serves several.", None)
     tag_prefix: str = _option('Goes before each column to make a tag, as "GT1.".', "")
     user: str | None = _option(_USER, None)
@@ -94,7 +107,7 @@ class PiSource:
         from gaspath.live.sources.pi import PiServer
         from gaspath.live.sources.tags import TagFeed
 
-        return TagFeed.of(PiServer(self, unit_file.columns, unit_file.state_columns), unit_file)
+        return TagFeed.of(PiServer(self, unit_file.columns, unit_file.state_columns), unit_file, self.login())
 
 
 ServerSource: TypeAlias = SqlSource | OpcUaSource | PiSource
@@ -116,7 +129,7 @@ def source_at(address: str, **options: Any) -> LiveSource:
         return address
     if kind is SqlSource:
         if "query" not in options:
-            raise InputError(f"{public(address)}: a database needs a query. Give --query, or a SqlSource in Python.")
+            raise InputError(f"{public(address)}: a database needs a query. Give --query, or in a unit file, query.")
         if options["query"].lower().endswith(".sql"):
             from gaspath.io.tables.text import read_text
 

@@ -132,7 +132,7 @@ def _first_lines(data: bytes, count: int, codec: str) -> bytes:
     return data[: max((end.end() for end in islice(ends, count)), default=0 if codec == "ascii" else 2)]
 
 
-@lru_cache(maxsize=1024)  # one for each unit that a process follows
+@lru_cache(maxsize=8192)  # one for each unit that a process follows
 def _heading(name: str, head: bytes, codec: str, encoding: str | None) -> _Heading:
     """Finding it costs more than the rest of an update."""
     with naming(name):

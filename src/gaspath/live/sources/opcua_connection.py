@@ -59,8 +59,8 @@ def _refusal(name: str, error: Exception, options: OpcUaSource) -> Exception:
     status = type(error).__name__
     if status.startswith(_LOGIN_REFUSALS):
         if options.user:
-            return LoginRefusedError(f"{name} refused the login ({status})", SOURCE_PASSWORD)
-        return InputError(f"{name} wants a login ({status}). Give --user, and set {SOURCE_PASSWORD}.")
+            return LoginRefusedError(f"{name} refused the login ({status})", options.variable(SOURCE_PASSWORD))
+        return InputError(f"{name} wants a login ({status}). Give --user, and set {options.variable(SOURCE_PASSWORD)}.")
     # asyncua fails an assertion where the refusal comes in place of the channel's answer.
     if status.startswith(_CHANNEL_REFUSALS) or isinstance(error, AssertionError):
         cause = f"{name} refused the secure channel" + ("" if isinstance(error, AssertionError) else f" ({status})")
@@ -79,14 +79,15 @@ async def _client(options: OpcUaSource) -> Any:
     client.name = client.description = "gaspath"
     if options.user:
         client.set_user(options.user)
-        client.set_password(secret(SOURCE_PASSWORD))
+        client.set_password(secret(options.variable(SOURCE_PASSWORD)))
     if options.certificate:
         try:
             await _secure(client, options)
         except (OSError, ValueError, TypeError, IndexError, x509.ExtensionNotFound) as error:
             raise InputError(
                 f"The OPC UA certificates cannot be used: {describe(error)}. Each must be a .der or .pem file, "
-                f"ours must name its application's URI, and the password of a locked key goes in {KEY_PASSWORD}."
+                "ours must name its application's URI, and the password of a locked key goes in "
+                f"{options.variable(KEY_PASSWORD)}."
             ) from None
     return client
 
@@ -100,16 +101,17 @@ async def _secure(client: Any, options: OpcUaSource) -> None:
         POLICIES[options.policy],
         str(options.certificate),
         str(options.private_key),
-        secret(KEY_PASSWORD),
+        secret(options.variable(KEY_PASSWORD)),
         str(options.server_certificate),
         ua.MessageSecurityMode.SignAndEncrypt,
     )
 
 
 def check_options(options: OpcUaSource) -> None:
-    parts = parse_address(options.url, "opc.tcp://HOST:PORT", SOURCE_PASSWORD)
+    variable = options.variable(SOURCE_PASSWORD)
+    parts = parse_address(options.url, "opc.tcp://HOST:PORT", variable)
     if parts.user is not None or parts.query:
-        raise InputError(f"Leave the user and password out of the address. Give --user, and set {SOURCE_PASSWORD}.")
+        raise InputError(f"Leave the user and password out of the address. Give --user, and set {variable}.")
     if not (parts.host and parts.port):
         raise InputError("Write the server's address as opc.tcp://HOST:PORT.")
     files = (options.certificate, options.private_key, options.server_certificate)
@@ -117,8 +119,8 @@ def check_options(options: OpcUaSource) -> None:
         raise InputError("An encrypted OPC UA channel needs --certificate, --private-key and --server-certificate.")
     if options.policy not in POLICIES:
         raise InputError(f"{quoted(options.policy)} is not a security policy. Choose from {', '.join(POLICIES)}.")
-    if options.user and not secret(SOURCE_PASSWORD):
-        raise InputError(f"Set {SOURCE_PASSWORD} to the password of the OPC UA user.")
+    if options.user and not secret(variable):
+        raise InputError(f"Set {variable} to the password of the OPC UA user.")
     if options.user and not (options.certificate or options.allow_unencrypted_password):
         raise InputError(
             "Without certificates the password could be read on the network. "

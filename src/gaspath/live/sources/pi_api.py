@@ -35,9 +35,12 @@ class PiReplyError(SourceUnavailableError):
 
 class PiWebApi:
     def __init__(self, source: PiSource) -> None:
-        address = parse_address(source.url, "https://HOST/piwebapi", SOURCE_PASSWORD)
+        self._password_variable, self._token_variable = map(source.variable, (SOURCE_PASSWORD, SOURCE_TOKEN))
+        address = parse_address(source.url, "https://HOST/piwebapi", self._password_variable)
         if address.user is not None or address.query:
-            raise InputError(f"Leave the login and options out of the address. Give --user, and set {SOURCE_PASSWORD}.")
+            raise InputError(
+                f"Leave the login and options out of the address. Give --user, and set {self._password_variable}."
+            )
         if address.scheme not in PiSource.schemes or not address.host:
             raise InputError("Write the PI Web API's address as https://HOST/piwebapi.")
         self.name = str(address).rstrip("/")
@@ -53,12 +56,12 @@ class PiWebApi:
             self._client.auth = _kerberos()
             return
         if source.user:
-            if not (password := secret(SOURCE_PASSWORD)):
-                raise InputError(f"Set {SOURCE_PASSWORD} to the password of the PI user.")
+            if not (password := secret(self._password_variable)):
+                raise InputError(f"Set {self._password_variable} to the password of the PI user.")
             self._client.auth = HTTPBasicAuth(source.user.encode(), password.encode())  # text would have to be Latin-1
         else:
-            self._client.headers.update(bearer(SOURCE_TOKEN))
-        if (source.user or secret(SOURCE_TOKEN)) and not (is_encrypted or source.allow_unencrypted_password):
+            self._client.headers.update(bearer(self._token_variable))
+        if (source.user or secret(self._token_variable)) and not (is_encrypted or source.allow_unencrypted_password):
             raise InputError(
                 "Over http:// the password or token could be read on the network. "
                 "Use https://, or else add --allow-unencrypted-password."
@@ -109,9 +112,9 @@ class PiWebApi:
         cause = f"{self.name} refused the login" + (f" (it offers {', '.join(ways)})" if ways else "")
         if self._source.kerberos:  # no password was sent, and the ticket may be renewed
             return InputError(f"{cause}. Check your ticket with klist, and give the server's full host name.")
-        if self._source.user or secret(SOURCE_TOKEN):
-            return LoginRefusedError(cause, SOURCE_PASSWORD if self._source.user else SOURCE_TOKEN)
-        return InputError(f"{cause}. Give --user or --kerberos, or set {SOURCE_TOKEN}.")
+        if self._source.user or secret(self._token_variable):
+            return LoginRefusedError(cause, self._password_variable if self._source.user else self._token_variable)
+        return InputError(f"{cause}. Give --user or --kerberos, or set {self._token_variable}.")
 
 
 def errors_in(reply: dict[str, Any]) -> str:

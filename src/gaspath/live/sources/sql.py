@@ -39,7 +39,7 @@ class Query:
         self._clock, self._unit = unit_file.keys.time, unit_file.unit
         if len(self._clock.column) != 1:
             raise InputError(f'{unit_file.path}: time: a SQL source needs one time column. Set column = "...".')
-        self._database, self._look_back = Database(source.url, source.timeout), _LOOK_BACK + wait
+        self._database, self._look_back = Database(source), _LOOK_BACK + wait
         self.name, self._text = self._database.name, source.query.strip().rstrip(";")
         escaped = self._text.replace(":", r"\:")  # as in the stores of version 0.1.0
         self.identity = hashlib.sha256(f"{self.name} {escaped}".encode()).hexdigest()[:16]

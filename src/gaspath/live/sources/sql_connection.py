@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from datetime import timedelta
 from math import ceil
 from pathlib import PurePath
 from threading import Thread
@@ -16,9 +15,10 @@ from gaspath.domain.clock import SECOND
 from gaspath.domain.errors import InputError
 from gaspath.io.wording import duration
 from gaspath.live.database import is_refused_login, open_engine, parse_url, sqlite_file
-from gaspath.live.login import Login, LoginRefusedError
+from gaspath.live.login import LoginRefusedError
 from gaspath.live.secrets import SOURCE_PASSWORD, describe, public
 from gaspath.live.sources.feed import SourceUnavailableError
+from gaspath.live.sources.kinds import SqlSource
 from gaspath.live.time_limit import TimeLimited
 
 Item = TypeVar("Item")
@@ -28,9 +28,10 @@ _MISTAKE = re.compile("syntax error|no such |ORA-009\\d\\d")  # SQLite and Oracl
 
 
 class Database:
-    def __init__(self, address: str, timeout: timedelta) -> None:
-        url, self.name = parse_url(address, SOURCE_PASSWORD), public(address)
-        self._address, self._seconds, self._login = address, timeout.total_seconds(), Login()
+    def __init__(self, source: SqlSource) -> None:
+        self._variable = source.variable(SOURCE_PASSWORD)
+        url, self.name = parse_url(source.url, self._variable), public(source.url)
+        self._address, self._seconds, self._login = source.url, source.timeout.total_seconds(), source.login()
         self._stuck: list[Thread] = []
         if file := sqlite_file(url):
             url = url.set(database=file_uri(file), query={"mode": "ro", "uri": "true"})
@@ -59,7 +60,7 @@ class Database:
             connection = self._engine.connect()
         except (sa.exc.SQLAlchemyError, TypeError, ValueError) as error:  # the last two for an option of the URL
             if is_refused_login(error):
-                raise LoginRefusedError(self._said(error), SOURCE_PASSWORD) from None
+                raise LoginRefusedError(self._said(error), self._variable) from None
             raise self._failure(error) from None
         try:
             # A little later than we give up, so that the server does not go on working or waiting for nobody.

@@ -84,8 +84,8 @@ class TagFeed:
     `flags` are the tags that are logged only when they switch, which may last have been long before the start.
     """
 
-    def __init__(self, server: TagServer, start: int, flags: Collection[str] = ()) -> None:
-        self._server, self._start, self._flags, self._login = server, start, flags, Login()
+    def __init__(self, server: TagServer, start: int, flags: Collection[str] = (), login: Login | None = None) -> None:
+        self._server, self._start, self._flags, self._login = server, start, flags, login or Login()
         self.name, self.identity = server.name, server.identity
         self.is_fleeting = False
         self.troubles: list[str] = []  # names each tag that the last read had to leave out
@@ -93,10 +93,10 @@ class TagFeed:
         self._current: dict[str, pl.DataFrame] = {}  # cannot be asked for again, so kept until they are stored
 
     @classmethod
-    def of(cls, server: TagServer, unit_file: UnitFile) -> Self:
+    def of(cls, server: TagServer, unit_file: UnitFile, login: Login) -> Self:
         if unit_file.keys.time.step:
             raise InputError(f"{unit_file.path}: time: {server.name} stamps its values. Remove start and step.")
-        return cls(server, to_micros(unit_file.unit.baseline.start), unit_file.state_columns)
+        return cls(server, to_micros(unit_file.unit.baseline.start), unit_file.state_columns, login)
 
     def read(self, marks: Marks, since: int | None = None) -> Iterator[Portion]:
         now, tags = to_micros(datetime.now(UTC)), self._server.tags

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from gaspath.domain.findings import Finding
 from gaspath.live.events import Announced
 from gaspath.live.store.schema import ANNOUNCED, FINDINGS
 from gaspath.live.store.session import Scope
@@ -17,6 +18,11 @@ class FindingTable:
         with scope.transaction() as connection:
             rows = connection.execute(ANNOUNCED.select().where(ANNOUNCED.c.unit == scope.unit).order_by(ANNOUNCED.c.id))
             self.announced = {row.id: known for row in rows if (known := Announced.from_data(row._asdict()))}
+
+    @property
+    def standing(self) -> list[Finding]:
+        """Those that are not withdrawn, by id."""
+        return [known.finding for _, known in sorted(self.announced.items()) if not known.withdrawn]
 
     def save(self, changed: Iterable[Announced]) -> None:
         """A finding that is withdrawn leaves gaspath_findings, so that no query has to know of withdrawals."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -105,6 +106,30 @@ class HealthTable:
             pl.Series(statuses).cast(pl.Enum(_STATUSES)).to_physical().to_numpy().astype(np.int64),
             {name: np.array(column, np.float64) for name, column in zip(quantities, values, strict=True)},
         )
+
+    def counts(self, numbers: range) -> dict[str, int]:
+        """Of these rows, by status."""
+        query = sa.select(HEALTH.c.status, sa.func.count()).group_by(HEALTH.c.status)
+        wanted = HEALTH.c.number.between(numbers.start, numbers.stop - 1)
+        with self._scope.transaction() as connection:
+            return {row[0]: row[1] for row in connection.execute(query.where(self._ours, wanted))}
+
+    def numbers_between(self, start: int, end: int) -> range:
+        """Of the rows from one time to another."""
+        within = sa.select(HEALTH.c.number).where(
+            self._ours, HEALTH.c.time.between(to_datetime(start), to_datetime(end))
+        )
+        with self._scope.transaction() as connection:
+            first, last = (
+                connection.scalar(within.order_by(way).limit(1)) for way in (HEALTH.c.time, HEALTH.c.time.desc())
+            )
+        return range(0) if first is None or last is None else range(first, last + 1)
+
+    def last_diagnosed(self) -> datetime | None:
+        query = sa.select(HEALTH.c.time).where(self._ours, HEALTH.c.status == Status.OK.name.lower())
+        with self._scope.transaction() as connection:
+            time: datetime | None = connection.scalar(query.order_by(HEALTH.c.number.desc()).limit(1))
+        return time
 
     def forget(self) -> None:
         """Free the memory of the rows that were last written."""

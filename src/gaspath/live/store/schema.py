@@ -151,6 +151,17 @@ OUTBOX = sa.Table(
     sa.Column("not_before", Moment),  # as the receiver's Retry-After asked
     sa.Index("gaspath_outbox_waiting", "unit", "delivered"),
 )
+# Which sub-folder of which served folder each unit is, and a cache of its line in the inbox. Only `serve` creates it.
+SERVED = sa.Table(
+    "gaspath_served",
+    sa.MetaData(),
+    sa.Column("unit", sa.Text, primary_key=True),
+    sa.Column("fleet", sa.Text, nullable=False),
+    sa.Column("folder", sa.Text, nullable=False),  # empty once it has left
+    sa.Column("made", sa.Text),
+    sa.Column("overview", sa.Text),
+    sa.Index("gaspath_served_by_folder", "fleet", "folder"),
+)
 
 # All of a unit but its events.
 HISTORY = (UNITS, STATE, FILES, ORIGINS, SAMPLES, CHECKPOINTS, ARRAYS, HEALTH, FINDINGS, ANNOUNCED)
@@ -198,6 +209,11 @@ def add_health_columns(connection: sa.Connection, quantities: Iterable[str]) -> 
     for name in map(column_name, quantities):
         if name not in present:
             connection.exec_driver_sql(f'ALTER TABLE {HEALTH.name} ADD COLUMN "{name}" DOUBLE PRECISION')
+
+
+def add_served_table(connection: sa.Connection) -> None:
+    _lock_schema(connection)
+    SERVED.create(connection, checkfirst=True)
 
 
 def _lock_schema(connection: sa.Connection) -> None:

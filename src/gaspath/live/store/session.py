@@ -30,10 +30,14 @@ class TakenError(InputError):
     """Another watcher has this unit or folder."""
 
 
+def lock_key(unit: str) -> bytes:
+    return hashlib.sha256(f"gaspath/{unit}".encode()).digest()[:8]
+
+
 @contextmanager
-def lock_file(path: Path, refusal: str) -> Iterator[None]:
+def lock_file(path: Path, refusal: str, wait_seconds: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
     """The operating system frees the lock when the process ends, however it ends."""
-    lock = filelock.FileLock(path, timeout=_LOCK_WAIT_SECONDS, thread_local=False)
+    lock = filelock.FileLock(path, timeout=wait_seconds, thread_local=False)
     try:
         lock.acquire()
     except filelock.Timeout:
@@ -46,6 +50,8 @@ def lock_file(path: Path, refusal: str) -> Iterator[None]:
 
 class Session:
     """Many units' stores may share one, from any threads. Their transactions then take turns."""
+
+    lock_wait_seconds = _LOCK_WAIT_SECONDS
 
     def __init__(self, url: sa.URL) -> None:
         self._address = url.render_as_string(hide_password=False)
@@ -60,7 +66,7 @@ class Session:
 
     @contextmanager
     def transaction(self, unit: str | None = None) -> Iterator[sa.Connection]:
-        """Within another, it is part of that one. After a failure the connection and all its claims are gone."""
+        """Within another, it is part of that one. A failure may end the connection and all its claims."""
         with self._turn:
             connection = self._connection
             if connection is None or not (unit is None or unit in self._claims):
@@ -91,21 +97,20 @@ class Session:
     def claim(self, unit: str) -> None:
         """Be this unit's only watcher until it is released or the connection ends."""
         refusal = f'{self.where}: another watcher is following "{unit}". Stop it, or give this unit another name.'
-        digest, claim = hashlib.sha256(f"gaspath/{unit}".encode()).digest()[:8], ExitStack()
-        with self._turn:
+        with self._turn, ExitStack() as claim:
             if unit in self._claims:
                 raise TakenError(refusal)
             if self._file:
-                claim.enter_context(lock_file(self._file.with_name(f".{digest.hex()}.lock"), refusal))
+                self._claim_in_file(claim, unit, refusal)
             else:
-                key = sa.cast(int.from_bytes(digest, signed=True), sa.BigInteger)
-                deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+                key = sa.cast(int.from_bytes(lock_key(unit), signed=True), sa.BigInteger)
+                deadline = time.monotonic() + self.lock_wait_seconds
                 while not self._ask(sa.func.pg_try_advisory_lock(key)):
-                    if time.monotonic() > deadline:
+                    if time.monotonic() >= deadline:
                         raise TakenError(refusal)
                     time.sleep(0.05)
                 claim.callback(self._ask, sa.func.pg_advisory_unlock(key))
-            self._claims[unit] = claim
+            self._claims[unit] = claim.pop_all()
 
     def release(self, unit: str) -> None:
         with self._turn, suppress(StoreUnavailableError):  # a connection that has ended holds no lock
@@ -120,6 +125,24 @@ class Session:
             for unit in list(self._claims):
                 self.release(unit)
 
+    def _claim_in_file(self, claim: ExitStack, unit: str, refusal: str) -> None:
+        claim.enter_context(self._lock_unit_file(unit, refusal))
+        with self._lock_whole_file():  # which `serve` holds in the place of its units' own
+            pass
+
+    def _lock_unit_file(self, unit: str, refusal: str) -> AbstractContextManager[None]:
+        assert self._file is not None
+        return lock_file(self._file.with_name(f".{lock_key(unit).hex()}.lock"), refusal, self.lock_wait_seconds)
+
+    def _lock_whole_file(self) -> AbstractContextManager[None]:
+        assert self._file is not None
+        refusal = f"{self.where}: gaspath serve is using this store. Stop it; processes can share only PostgreSQL."
+        return lock_file(self._file.with_name(f".{self._file.name}.lock"), refusal)
+
+    def _survives(self, connection: sa.Connection) -> bool:
+        """Whether the connection is kept after one of its statements has failed."""
+        return False
+
     def _ask(self, function: sa.Function[Any]) -> Any:
         with self.transaction() as connection:
             return connection.scalar(sa.select(function))
@@ -132,7 +155,8 @@ class Session:
             said = f"The store {self.where} cannot be used: {describe(error, self._address)}"
             if self._connection is None and is_refused_login(error):
                 raise LoginRefusedError(said, STORE_PASSWORD) from None
-            self.close()
+            if self._connection is None or not self._survives(self._connection):
+                self.close()
             raise StoreUnavailableError(said) from None
 
 
@@ -141,6 +165,7 @@ class Scope(NamedTuple):
 
     session: Session
     unit: str
+    is_claimed: bool = True  # without a claim it is only read
 
     def transaction(self) -> AbstractContextManager[sa.Connection]:
-        return self.session.transaction(self.unit)
+        return self.session.transaction(self.unit if self.is_claimed else None)

@@ -43,8 +43,15 @@ class Store:
         self._unit = unit or self._unit
         self._session.connect()
         self._session.claim(self._unit)
-        self._is_claimed, scope = True, Scope(self._session, self._unit)
-        with self.transaction() as connection:
+        self._is_claimed = True
+        self._load(Scope(self._session, self._unit))
+
+    def look(self) -> None:
+        """Load the unit as it now stands in a connected session, only to read it, whoever its watcher is."""
+        self._load(Scope(self._session, self._unit, is_claimed=False))
+
+    def _load(self, scope: Scope) -> None:
+        with scope.transaction() as connection:
             row = connection.execute(STATE.select().where(STATE.c.unit == self._unit)).first()
             self.samples, self.checkpoints = SampleRecord(scope), Checkpoints(scope)
             self.health, self.findings = HealthTable(scope), FindingTable(scope)
