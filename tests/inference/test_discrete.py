@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaspath.inference.bayes_net import BayesNet, Node
-from gaspath.inference.discrete import UNSEEN, Chain, learn_table, two_slices
+from gaspath.inference.discrete import UNSEEN, Chain, normal_table, two_slices
 from tests.agrum import posterior
 
 STATES, READINGS = tuple("abcde"), tuple("wxyz")
@@ -59,9 +59,12 @@ def test_a_reading_outside_the_table_is_refused():
         random_chain(np.random.default_rng(0), 1).filter(np.array([[[4]]]))
 
 
-def test_tables_are_relative_frequencies():
-    table = learn_table(np.array([0, 0, 0, 0, 1, 1]), np.array([0, 0, 0, 1, 1, UNSEEN]), (3, 2))
-    assert table.tolist() == [[0.75, 0.25], [0.0, 1.0], [0.5, 0.5]]
+def test_a_normal_table_is_what_counting_noisy_readings_gives():
+    means, edges = np.array([[0.0, 1.0, np.nan], [2.0, 2.0, 2.5]]), np.array([-0.5, 0.5, 2.0])
+    noise = np.random.default_rng(0).normal(0, 0.7, (100_000, 1))
+    for row, found in zip(means, normal_table(means, 0.7, edges), strict=True):
+        readings = np.searchsorted(edges, row[~np.isnan(row)] + noise).ravel()
+        assert found == pytest.approx(np.bincount(readings) / len(readings), abs=0.005)
 
 
 def test_the_two_slice_network_is_one_step_of_the_filter():

@@ -111,13 +111,29 @@ def _weigh_in_logs(
     return total
 
 
-def learn_table(given: IntArray, outcome: IntArray, shape: tuple[int, int], pseudo_count: float = 0.0) -> FloatArray:
-    """P(outcome | given) by maximum likelihood, with a count added to each cell. Rows never seen are uniform."""
-    seen = outcome != UNSEEN
-    counts = np.bincount(given[seen] * shape[1] + outcome[seen], minlength=shape[0] * shape[1]).reshape(shape)
-    cells = counts + np.where(counts.any(axis=1, keepdims=True), pseudo_count, 1.0)
+def normal_table(means: FloatArray, sd: float, edges: FloatArray, floor: float = 0.0) -> FloatArray:
+    """P(reading | state), where the reading is one of the state's row of `means` plus normal noise, cut at `edges`.
+
+    This is what counting would give from endlessly many noisy readings. NaN means are left out, and `floor` is added
+    to each cell before the rows are scaled to one.
+    """
+    shares = _normal_shares(np.ascontiguousarray(means), sd, np.ascontiguousarray(edges))
+    cells = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1.0) + floor
     table: FloatArray = cells / cells.sum(axis=1, keepdims=True)
     return table
+
+
+@kernel
+def _normal_shares(means: FloatArray, sd: float, edges: FloatArray) -> FloatArray:
+    shares = np.zeros((len(means), len(edges) + 1))
+    for state in range(len(means)):
+        for mean in means[state]:
+            below = 0.0
+            for cell in range(0 if math.isnan(mean) else len(edges) + 1):
+                up_to = 0.5 * math.erfc((mean - edges[cell]) / (sd * math.sqrt(2.0))) if cell < len(edges) else 1.0
+                shares[state, cell] += up_to - below
+                below = up_to
+    return shares
 
 
 def two_slices(chain: Chain, name: str, states: tuple[str, ...], children: dict[str, tuple[str, ...]]) -> BayesNet:

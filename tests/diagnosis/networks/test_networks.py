@@ -3,9 +3,12 @@ from datetime import timedelta
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
+import pyagrum
 import pytest
 
 from gaspath.diagnosis import fold
+from gaspath.diagnosis.networks.gas_path import reference_residuals
 from gaspath.domain.errors import InputError
 from gaspath.domain.findings import WEAR, Kind
 from gaspath.domain.health import Health, Status
@@ -13,7 +16,7 @@ from gaspath.domain.unit import Maintenance
 from gaspath.live.store.trees import pack, unpack
 from gaspath.runner.networks import save_networks
 from gaspath.simulation.histories.history import simulate
-from gaspath.simulation.histories.named import paper_scenario, sensor_scenario
+from gaspath.simulation.histories.named import fleet_member, healthy_year, paper_scenario, sensor_scenario
 from gaspath.simulation.histories.scenario import (
     SINGLE_SHAFT,
     SINGLE_SHAFT_WITH_VANES,
@@ -155,18 +158,57 @@ def test_two_shafts_with_fewer_signals(lacking):
     assert health.columns["fouling_pct"][-1] == pytest.approx(history.truth["fouling_pct"][-1], abs=0.4)
 
 
-def test_saved_networks_hold_the_papers_prior_and_states(tmp_path):
-    import pyagrum
-
+def test_saved_networks_hold_the_papers_prior_and_states_and_can_be_used_alone(tmp_path):
     state = calibrate(simulate(SHORT))
+    save_networks(state, tmp_path, "net")
     assert [path.stem for path in save_networks(state, tmp_path, "net")] == [
-        f"network-{name}" for name in ("fouling", "erosion", "leak", "wash", "sensor")
+        f"network-{name}" for name in ("fouling", "erosion", "leak", "wash", "sensor", "children")
     ]
-    leak = pyagrum.loadBN(str(tmp_path / "network-leak.net"))
+    leak, fouling = (pyagrum.loadBN(str(tmp_path / f"network-{name}.net")) for name in ("leak", "fouling"))
     assert leak.cpt("leak").tolist() == pytest.approx([0.99, 0.0025, 0.0025, 0.0025, 0.0025])
+    assert list(fouling.variable("fouling").labels()) == ["N", "VL", "L", "M", "H"]
+    weights = pl.read_csv(tmp_path / "network-children.csv").filter(network="leak").drop("network", "child")
+    engine = state.calibration.engine
+    residuals = reference_residuals(
+        engine, [[0.025 * (name == "bleed_leak") for name in engine.factors]], weights.columns
+    )
+    assert residuals[0] @ weights.row(0) == pytest.approx(0.025, rel=0.1)
+    assert pyagrum.getPosterior(leak, evs={"apparent_size": "from_25000_to_26000ppm"}, target="leak").tolist()[3] > 0.9
     seen = dict.fromkeys(("compressor_exit_temperature", "air_flow", "exhaust_temperature"), "N")
-    sensor = posterior(state.method.bayes_nets()[-1], seen | {"compressor_exit_pressure": "VL"}, "sensor")
-    assert sensor[2] > 0.8
+    sensor = state.method.networks[-1].as_bayes_net()
+    assert posterior(sensor, seen | {"compressor_exit_pressure": "VL"}, "sensor")[2] > 0.8
+
+
+def test_a_wash_during_a_leak_is_found_beside_it():
+    history = simulate(replace(SHORT, hours=1600, fouling=Wear(4), leaks=(Leak(1350, 150, 2),), washes=(Wash(1400),)))
+    health, findings = diagnose(history)
+    abrupt = {finding.kind: finding for finding in findings if finding.kind not in WEAR}
+    assert len(findings) == 3
+    assert abrupt[Kind.WASH].size_pct == pytest.approx(history.truth["fouling_pct"][1399], rel=0.2)
+    assert abrupt[Kind.BLEED_LEAK].end - abrupt[Kind.BLEED_LEAK].start >= timedelta(hours=144)
+    assert np.all(health.columns["fouling_level"][1410:1480] == 0)
+
+
+def test_a_small_fleet_is_wrong_no_more_often_than_the_papers():
+    """Table 4's rates at their upper rounding, as a share of all rows. Each rate alone needs hundreds of engines."""
+    wrong = {"fouling": 0.0, "erosion": 0.0, "bleed_leak": 0.0}
+    for seed in range(5000, 5006):
+        history = simulate(fleet_member(seed), seed)
+        health, _ = diagnose(history)
+        for fault in wrong:
+            faulty = history.truth[f"{fault}_pct"] > (0 if fault == "bleed_leak" else 0.5)
+            wrong[fault] += np.mean((faulty != (health.columns[f"{fault}_level"] > 0))[672:]) / 6
+    assert wrong["fouling"] < 0.85 * 0.015 + 0.15 * 0.045
+    assert wrong["erosion"] < 0.83 * 0.015 + 0.17 * 0.0355
+    assert wrong["bleed_leak"] < 0.06 * 0.015 + 0.94 * 0.0005
+
+
+@pytest.mark.parametrize("seed", [5000, 5002])
+def test_wandering_sensors_are_not_wear_on_two_shafts(seed):
+    """The match turns these years' wander into 1.5 % or more of flow capacity."""
+    health, findings = diagnose(simulate(replace(healthy_year(seed), sheet=TWO_SHAFT, noise=Noise(wander=0.1)), seed))
+    assert not findings
+    assert max(np.nanmax(health.columns[f"{wear}_pct"]) for wear in WEAR if f"{wear}_pct" in health.columns) < 1
 
 
 def test_wear_grows_doubtful_while_a_long_leak_hides_it():

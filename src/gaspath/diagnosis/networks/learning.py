@@ -1,37 +1,50 @@
-"""Learns the networks' tables by maximum likelihood, from single faults in a simulated fleet of the unit's engine."""
+"""Learns the networks' tables by maximum likelihood, from single faults in a simulated fleet of the unit's engine.
+
+One fault moves all the residuals together, and so does the noise of the power or the weather. As separate children they
+would count the same evidence several times, and each would take the engine's own ratio of flow to efficiency change for
+severity. So a fault's network has one child: the weighted sum of the residuals that best estimates the fault's size.
+"""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
 from gaspath.diagnosis.estimates import WearMode
-from gaspath.diagnosis.networks.network import READING_EDGES, Network, readings
+from gaspath.diagnosis.networks.network import READING_EDGES, Network
 from gaspath.diagnosis.networks.scheme import STATIONS, Scheme
-from gaspath.domain.arrays import FloatArray, IntArray
+from gaspath.domain.arrays import FloatArray
+from gaspath.domain.findings import Kind
 from gaspath.domain.health import LEVEL_EDGES_PCT, LEVELS
 from gaspath.engine.model import Engine
-from gaspath.inference.discrete import Chain, learn_table
+from gaspath.inference.discrete import Chain, normal_table
 from gaspath.simulation.histories.wear import wear_factors
 
-LEAK_PRIOR = np.array([0.99, 0.0025, 0.0025, 0.0025, 0.0025])  # Table 2 of the paper
-LEAK_EDGES_PCT = (0.0, 1.0, 2.0, 3.0)
-_WASH_PRIOR = np.array([0.999, 0.00025, 0.00025, 0.00025, 0.00025])
-_SENSOR_PRIOR = 0.01  # for each sensor, as for a leak of any size
-_NOISIEST = 0.0055  # with more noise than this a sound sensor would often read "very high", so its edges are widened
+# From the paper: Table 2, section 2.3 and section 3.4.
+LEAK_PRIOR = np.array([0.99, 0.0025, 0.0025, 0.0025, 0.0025])
+_LEAK_EDGES_PCT = (0.0, 1.0, 2.0, 3.0)
+_RATIOS = (1.0, 2.0)  # of flow capacity change to efficiency change
 _FACTOR_SCATTER = 0.005 / 3
-_WORST_PCT = 4.5
-_LEAST_BIAS, _LARGEST_BIAS = 0.015, 0.15
-_ENGINES = 400  # for each state of each network
-_REPEATS = 12  # noisy samples of each engine
-_CHILD_STATES = 16
-_PSEUDO_COUNT = 0.5  # keeps a reading that the fleet never showed from ruling a state out for good
 
+_WASH_PRIOR = np.array([0.999, 0.00025, 0.00025, 0.00025, 0.00025])  # one sample in 1,000
+_SENSOR_PRIOR = 0.01  # for each sensor, as for a leak of any size
+_WORST_PCT = 4.5  # the upper edge of the level H
+_BIASES = np.geomspace(0.015, 0.15, 20)  # of a faulty sensor, from the edge of "very high" to beyond the paper's 12.5 %
+_NOISIEST = 0.0055  # with more noise than this a sound sensor would often read "very high", so its edges are widened
+_SIZE_EDGES = np.arange(-20, 51) / 1000  # of a child that estimates a size: every edge of a level is among them
+_ENGINES = 400  # for each level
+# The least probability of a child's state. It keeps one wild sample from settling a level of wear; but a leak or a
+# wash must overcome its prior with a single one.
+_FLOOR, _STATIC_FLOOR = 1e-4, 1e-6
 
-class Cases(NamedTuple):
-    states: IntArray
-    residuals: FloatArray
+# One sample's noise is as wide as a level, so a level takes hundreds of samples to tell. A chain of five states would
+# forget how near the next edge the engine was.
+STEPS_PER_LEVEL = 20
+# Mean growth of the severity in an hour: 1 and 0.5 points in 1,000 h, about as in the paper's Scenario 1.
+_WEAR_RATES = {Kind.FOULING: 1e-5, Kind.EROSION: 5e-6, Kind.POWER_TURBINE_EROSION: 5e-6}
+_RESTORATION_HOURS = 3500.0  # mean time between washes or repairs
+_FULL_RESTORATIONS = 0.5  # their share; the others may end on any lower step
+_JUMP = 1e-8  # the probability of any other change in an hour, so that lasting evidence wins in the end
 
 
 @dataclass(frozen=True)
@@ -44,84 +57,111 @@ class TrainingFleet:
     noise: FloatArray  # covariance of the matched factors
     rng: np.random.Generator
 
-    def cases(self, states: IntArray, faults: dict[str, FloatArray]) -> Cases:
-        """What steps 1 to 4 would give for each fault, a number of times over."""
-        engine, count = self.engine, len(states)
+    @property
+    def residual_noise(self) -> FloatArray:
+        return self.scheme.slopes @ self.noise @ self.scheme.slopes.T
+
+    def residuals(self, faults: dict[str, FloatArray]) -> FloatArray:
+        """What steps 1 to 4 would give without noise, for these changes of the factors: one engine for each."""
+        engine, count = self.engine, len(next(iter(faults.values())))
         healthy = np.zeros((count, len(engine.factors)))
         healthy[:, : len(self.noise)] = self.rng.normal(0, _FACTOR_SCATTER, (count, len(self.noise)))
         true = healthy + np.column_stack([faults.get(name, np.zeros(count)) for name in engine.factors])
         inputs = self.inputs[self.rng.integers(len(self.inputs), size=count)]
-        matched = self.scheme.match(engine, inputs, engine.predict(inputs, true))
-        exact = np.repeat(self.scheme.residuals(engine, matched - healthy), _REPEATS, axis=0)
-        # Noise is small enough to pass through the model linearly, which makes its repeats nearly free.
-        noise = self.rng.multivariate_normal(np.zeros(len(self.noise)), self.noise, len(exact), check_valid="ignore")
-        return Cases(np.repeat(states, _REPEATS), exact + noise @ self.scheme.slopes.T)
+        return self.scheme.residuals(engine, self.scheme.match(engine, inputs, engine.predict(inputs, true)) - healthy)
 
-    def sizes(self, edges_pct: tuple[float, ...]) -> tuple[IntArray, FloatArray]:
-        """As many faults of each level, spread evenly between its edges, as fractions."""
-        bounds = np.array([0.0, *edges_pct, _WORST_PCT]) / 100
-        states = np.repeat(np.arange(len(LEVELS)), _ENGINES)
-        return states, self.rng.uniform(bounds[states], bounds[states + 1])
-
-    def worn(self, wear: WearMode, severity: FloatArray) -> dict[str, FloatArray]:
-        return wear_factors(wear.kind, severity, self.rng.uniform(1, 2, len(severity)))
+    def worn(self, wear: WearMode, severity: FloatArray) -> FloatArray:
+        """The residuals of worn engines. Each step of a level gets the same even spread of ratios."""
+        ratios = np.resize(np.linspace(*_RATIOS, _ENGINES // STEPS_PER_LEVEL), len(severity))
+        return self.residuals(wear_factors(wear.kind, severity, ratios))
 
 
 def learn_wear(fleet: TrainingFleet, wear: WearMode) -> Network:
-    states, severity = fleet.sizes(LEVEL_EDGES_PCT)
-    edges, emission = _children(fleet.cases(states, fleet.worn(wear, severity)))
-    return Network(wear.kind.value, LEVELS, edges, Chain(np.eye(len(LEVELS))[0], _transitions().copy(), emission))
+    """The dynamic network for one kind of wear."""
+    bounds = _bounds(LEVEL_EDGES_PCT, STEPS_PER_LEVEL)
+    sizes = _sizes(fleet, bounds)
+    # Only the component's own factors count. Step 2 passes on the others' quick changes alone, which sum to nothing.
+    own = [fleet.scheme.factors.index(name) for name in wear.factors]
+    residuals = fleet.worn(wear, sizes.ravel())
+    weights = _size_weights(fleet, sizes.ravel(), residuals, np.asarray(np.linalg.inv(fleet.scheme.slopes))[own])
+    transition = _transitions(np.diff(bounds), _WEAR_RATES[wear.kind])
+    chain = Chain(np.eye(len(sizes))[0], transition, _size_table(fleet, weights, residuals, len(sizes), _FLOOR))
+    return _size_network(wear.kind.value, weights, chain)
 
 
 def learn_abrupt(fleet: TrainingFleet) -> tuple[Network, Network, Network]:
     """The static networks for a leak, a wash and a faulty sensor."""
-    states, size = fleet.sizes(LEAK_EDGES_PCT)
-    leaks = fleet.cases(states, {"bleed_leak": size})
-    states, size = fleet.sizes(LEVEL_EDGES_PCT)
-    washes = fleet.cases(states, fleet.worn(fleet.scheme.wear[0], np.where(states > 0, -size, 0.0)))
-    leak, wash = (_static(*given) for given in (("leak", LEAK_PRIOR, leaks), ("wash", _WASH_PRIOR, washes)))
-    return leak, wash, _learn_sensors(fleet, leaks.residuals[leaks.states == 0])
+    leaks, washes = _sizes(fleet, _bounds(_LEAK_EDGES_PCT)), _sizes(fleet, _bounds(LEVEL_EDGES_PCT))
+    washes[0] = 0.0
+    leak = _learn_static(fleet, "leak", LEAK_PRIOR, leaks.ravel(), fleet.residuals({"bleed_leak": leaks.ravel()}))
+    wash = _learn_static(fleet, "wash", _WASH_PRIOR, washes.ravel(), fleet.worn(fleet.scheme.wear[0], -washes.ravel()))
+    return leak, wash, _learn_sensors(fleet)
 
 
-def _static(name: str, prior: FloatArray, cases: Cases) -> Network:
-    edges, emission = _children(cases)
-    return Network(name, LEVELS, edges, Chain.static(prior, emission))
-
-
-def _learn_sensors(fleet: TrainingFleet, healthy: FloatArray) -> Network:
-    sensors = fleet.scheme.sensors
-    healthy = healthy[:, : len(sensors)]
-    widths = np.maximum(np.nanstd(healthy, axis=0) / _NOISIEST, 1.0)
-    parts = [healthy]
-    for own in np.diag(widths):
-        # The square match reproduces each reading, so a bias comes back in its own sensor's residual.
-        bias = np.geomspace(_LEAST_BIAS, _LARGEST_BIAS, len(healthy)) * fleet.rng.choice([-1, 1], len(healthy))
-        parts.append(healthy + np.outer(bias, own))
-    cases = Cases(np.repeat(np.arange(len(parts)), [len(part) for part in parts]), np.vstack(parts))
-    edges = np.outer(widths, READING_EDGES)
-    prior = np.array([1 - _SENSOR_PRIOR * len(sensors), *[_SENSOR_PRIOR] * len(sensors)])
-    states = (LEVELS[0], *(STATIONS[name] for name in sensors))
-    return Network("sensor", states, edges, Chain.static(prior, _emission(cases, edges)))
-
-
-def _children(cases: Cases) -> tuple[FloatArray, FloatArray]:
-    """Each residual is cut into states that the fleet shows equally often."""
-    quantiles = np.nanquantile(cases.residuals, np.arange(1, _CHILD_STATES) / _CHILD_STATES, axis=0)
-    edges = np.ascontiguousarray(quantiles.T)
-    return edges, _emission(cases, edges)
-
-
-def _emission(cases: Cases, edges: FloatArray) -> FloatArray:
-    shape = (int(cases.states.max()) + 1, edges.shape[1] + 1)
-    return np.array(
-        [learn_table(cases.states, seen, shape, _PSEUDO_COUNT) for seen in readings(cases.residuals, edges).T]
+def _learn_static(
+    fleet: TrainingFleet, name: str, prior: FloatArray, sizes: FloatArray, residuals: FloatArray
+) -> Network:
+    weights = _size_weights(fleet, sizes, residuals, np.eye(residuals.shape[1]))
+    return _size_network(
+        name, weights, Chain.static(prior, _size_table(fleet, weights, residuals, len(prior), _STATIC_FLOOR))
     )
 
 
-@cache
-def _transitions() -> FloatArray:
-    """From hour to hour, in engines that wear 0.3 to 2 points in 1,000 h and are restored every 1,000 to 6,000 h."""
-    rng = np.random.default_rng(0)
-    rate, interval = rng.uniform(0.3, 2, (100, 1)) / 1000, rng.integers(1000, 6000, (100, 1))
-    levels = np.searchsorted(LEVEL_EDGES_PCT, rate * (np.arange(6001) % interval), side="right")
-    return learn_table(levels[:, :-1].ravel(), levels[:, 1:].ravel(), (len(LEVELS), len(LEVELS)), 1e-3)
+def _learn_sensors(fleet: TrainingFleet) -> Network:
+    """The square match reproduces each reading, so a bias comes back in its own sensor's residual alone."""
+    sensors, noise = fleet.scheme.sensors, np.sqrt(fleet.residual_noise.diagonal())
+    widths = np.maximum(noise / _NOISIEST, 1.0)
+    edges = np.outer(widths, READING_EDGES)
+    faulty = np.eye(len(sensors), len(sensors) + 1, k=1)  # (sensor, state of the parent)
+    biases = (widths[:, None] * faulty)[:, :, None] * np.concatenate([-_BIASES, _BIASES])
+    emission = np.array([normal_table(*child, _FLOOR) for child in zip(biases, noise, edges, strict=True)])
+    prior = np.array([1 - _SENSOR_PRIOR * len(sensors), *[_SENSOR_PRIOR] * len(sensors)])
+    states = (LEVELS[0], *(STATIONS[name] for name in sensors))
+    return Network("sensor", states, sensors, np.eye(len(sensors)), edges, Chain.static(prior, emission))
+
+
+def _bounds(edges_pct: tuple[float, ...], steps: int = 1) -> FloatArray:
+    """Of the levels' equal steps, as fractions."""
+    levels = np.array([0.0, *edges_pct, _WORST_PCT]) / 100
+    return np.concatenate([*(np.linspace(*level, steps, endpoint=False) for level in pairwise(levels)), levels[-1:]])
+
+
+def _sizes(fleet: TrainingFleet, bounds: FloatArray) -> FloatArray:
+    """(states, engines): faults that are spread evenly between each state's bounds, in a random order."""
+    engines = _ENGINES * len(LEVELS) // (len(bounds) - 1)
+    shares = fleet.rng.permutation((np.arange(engines) + 0.5) / engines)
+    return np.asarray(bounds[:-1, None] + np.outer(np.diff(bounds), shares))
+
+
+def _size_weights(fleet: TrainingFleet, sizes: FloatArray, residuals: FloatArray, basis: FloatArray) -> FloatArray:
+    """The weights of the residuals in the best linear unbiased estimate of the size, among sums of the rows of `basis`.
+
+    Noise counts against a residual, and so does the scatter of its response from engine to engine.
+    """
+    solved = ~np.isnan(residuals[:, 0])
+    sizes, seen = sizes[solved], residuals[solved] @ basis.T
+    signature = sizes @ seen / (sizes @ sizes)
+    scatter = np.cov((seen - np.outer(sizes, signature)).T)
+    weights = np.linalg.solve(scatter + basis @ fleet.residual_noise @ basis.T, signature)
+    return np.asarray(weights @ basis / (weights @ signature))
+
+
+def _size_table(
+    fleet: TrainingFleet, weights: FloatArray, residuals: FloatArray, states: int, floor: float
+) -> FloatArray:
+    sd = float(np.sqrt(weights @ fleet.residual_noise @ weights))
+    return normal_table((residuals @ weights).reshape(states, -1), sd, _SIZE_EDGES, floor)[None]
+
+
+def _size_network(name: str, weights: FloatArray, chain: Chain) -> Network:
+    return Network(name, LEVELS, ("apparent_size",), weights[None], _SIZE_EDGES[None].copy(), chain)
+
+
+def _transitions(widths: FloatArray, rate: float) -> FloatArray:
+    """From one hour to the next, between steps of these widths."""
+    count = len(widths)
+    lower = np.tri(count, k=-1)
+    restored = (1 - _FULL_RESTORATIONS) * lower / np.maximum(lower.sum(axis=1, keepdims=True), 1)
+    restored[:, 0] += _FULL_RESTORATIONS
+    table = np.diag(rate / widths[:-1], k=1) + restored / _RESTORATION_HOURS + _JUMP
+    return np.asarray(table + np.diag(1 - table.sum(axis=1)))

@@ -1,6 +1,7 @@
 """The method "networks": gas path analysis under a hierarchy of Bayesian networks (Zaccaria et al. 2021)."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -8,63 +9,72 @@ import numpy as np
 from gaspath.diagnosis.calibration.baseline import FEWEST_SAMPLES, Calibration
 from gaspath.diagnosis.estimates import Estimates, wear_of
 from gaspath.diagnosis.findings.ledger import Ledger
-from gaspath.diagnosis.networks.abrupt import SOUND, AbruptNetworks, Snapshots
-from gaspath.diagnosis.networks.episodes import Episodes, Run
+from gaspath.diagnosis.networks.abrupt import AbruptNetworks
+from gaspath.diagnosis.networks.episodes import Episodes
 from gaspath.diagnosis.networks.learning import TrainingFleet, learn_abrupt, learn_wear
+from gaspath.diagnosis.networks.model_error import WEEK, ModelError
 from gaspath.diagnosis.networks.network import Network
 from gaspath.diagnosis.networks.reference import ReferenceFactors
 from gaspath.diagnosis.networks.scheme import Scheme
-from gaspath.diagnosis.networks.sequence import TOO_FEW, Sequence, SequenceTrace
-from gaspath.diagnosis.networks.uncertainty import SeverityUncertainty
+from gaspath.diagnosis.networks.sequence import SETTLING, Trace, VerdictSequence
+from gaspath.diagnosis.networks.snapshots import Snapshots
+from gaspath.diagnosis.networks.uncertainty import error_covariance, estimate_wear
+from gaspath.diagnosis.networks.verdicts import LEAK, NEW_REFERENCE, SOUND, TOO_FEW_SENSORS
 from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.errors import InputError
 from gaspath.domain.health import Status
 from gaspath.domain.unit import Maintenance, Unit
-from gaspath.engine.inputs import INPUTS
 from gaspath.engine.model import Engine
-from gaspath.inference.bayes_net import BayesNet
 
 _LEAST_NOISE = 5e-4  # of any sensor; with less, rounding and the model's curvature would look like faults
-_TEMPERATURE = INPUTS.index("inlet_temperature")
-_SETTLING = 72  # samples after an overhaul whose mean is the new reference
+_LONGEST_FORECAST = 168  # samples without evidence; left to its transitions for longer, a network would climb a level
 
 
 @dataclass
 class Networks:
-    sequence: Sequence
-    wear: tuple[Network, ...]  # by Scheme.wear
+    sequence: VerdictSequence
+    wear_networks: tuple[Network, ...]  # by Scheme.wear
     beliefs: FloatArray  # of those networks, after the last sample
-    doubt: SeverityUncertainty
-    zero: ReferenceFactors  # the factors of the reference engine
+    model_error: ModelError
+    noise: FloatArray  # covariance of one sample's matched factors
+    healthy_time: int  # the middle of the baseline, or the last overhaul
     overhauled: bool = False  # since the last sample
 
     @classmethod
     def calibrate(cls, unit: Unit, calibration: Calibration, baseline: Samples) -> Self:
         engine, wiring = calibration.engine, calibration.wiring
         scheme = Scheme.choose(unit.name, engine, wiring)
-        now = _snapshots(calibration, scheme, baseline)
-        now = now.take(np.flatnonzero(~np.isnan(now.matched[:, 0])))
-        if len(now.matched) < FEWEST_SAMPLES // 2:
+        now = Snapshots.of(calibration, scheme, baseline)
+        now = now.take(now.is_matched)
+        if len(now.time) < FEWEST_SAMPLES // 2:
             raise InputError(
-                f"{unit.name}: baseline: only {len(now.matched)} hours have usable readings of all of "
+                f"{unit.name}: baseline: only {len(now.time)} hours have usable readings of all of "
                 f'{", ".join(scheme.sensors)}. Move or lengthen [baseline], or use the method "tracker".'
             )
         count, columns = len(scheme.sensors), scheme.columns(engine)
-        floor, inverse = _LEAST_NOISE**2 * np.eye(count), np.linalg.inv(scheme.slopes[:count])
+        floor, inverse = _LEAST_NOISE**2 * np.eye(count), np.linalg.inv(scheme.slopes)
         noise = np.cov(now.matched[:, :count].T) + inverse @ floor @ inverse.T
         errors = now.measured[:, columns] / engine.predict(now.inputs)[:, columns] - 1
 
         fleet = TrainingFleet(engine, scheme, now.inputs, noise, np.random.default_rng(0))
         wear = tuple(learn_wear(fleet, kind) for kind in scheme.wear)
         abrupt = AbruptNetworks(*learn_abrupt(fleet), np.cov(errors[~np.isnan(errors[:, 0])].T) + floor)
-        episodes = Episodes(scheme.sensors, tuple(wiring.typical[name] for name in scheme.sensors), Run())
-        healthy = ReferenceFactors(np.zeros(len(engine.factors)), float(max(len(now.matched), _SETTLING)))
-        beliefs = np.array([network.chain.prior for network in wear])
-        cool, warm = np.percentile(now.inputs[:, _TEMPERATURE], [25, 75]).tolist()
-        doubt = SeverityUncertainty(noise.diagonal().copy(), (inverse**2).sum(axis=1), (cool, warm))
-        return cls(Sequence(scheme, abrupt, episodes, healthy), wear, beliefs, doubt, healthy)
+        episodes = Episodes(scheme.sensors, tuple(wiring.typical[name] for name in scheme.sensors))
+        healthy = ReferenceFactors(np.zeros(len(engine.factors)), float(max(len(now.time), SETTLING)))
+        return cls(
+            sequence=VerdictSequence(scheme, abrupt, episodes, healthy, healthy),
+            wear_networks=wear,
+            beliefs=np.array([network.chain.prior for network in wear]),
+            model_error=ModelError.start(now.temperature, noise),
+            noise=noise,
+            healthy_time=int(now.time[len(now.time) // 2]),
+        )
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        return (*self.wear_networks, *self.sequence.networks.networks)
 
     def enter(self, calibration: Calibration, phase: Phase, time: int, ledger: Ledger) -> None:
         """Every sample is judged alike, the baseline's too."""
@@ -73,96 +83,77 @@ class Networks:
         self.overhauled |= work.kind == "overhaul"
 
     def step(self, calibration: Calibration, samples: Samples, ledger: Ledger) -> Estimates:
-        engine = calibration.engine
-        now = _snapshots(calibration, self.sequence.scheme, samples)
+        engine, scheme = calibration.engine, self.sequence.scheme
         if self.overhauled:
-            self._renew(int(samples.time[0]), ledger)
-            self.overhauled = False
+            self._restart(int(samples.time[0]), ledger)
+        now = Snapshots.of(calibration, scheme, samples)
+        trace, model_covariance = self._find_abrupt_faults(engine, now, ledger)
 
-        parts, start = [], 0
-        while start < len(samples) and self.zero.count < _SETTLING:
-            parts.append(self._assess(engine, self._settle(now.matched[start : start + 1])))
-            start += 1
-        if start < len(samples):
-            part = slice(start, None)
-            parts.append(self._assess(engine, self.sequence.run(engine, samples.time[part], now.take(part), ledger)))
-        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        matched = slice(len(scheme.factors))
+        seen = (trace.after - trace.healthy)[:, matched]
+        error = model_covariance + error_covariance(self.noise, trace.sample_count, now.time - self.healthy_time)
+        wear = estimate_wear(scheme.wear, seen, error, trace.age)
+        columns = self._wear_levels(engine, now, trace, seen - wear.change) | self._abrupt_columns(trace)
 
-        expected = _expected(calibration, samples, now.inputs, found.pop("absolute"))
-        status = np.where(np.isnan(expected[:, -1]), Status.NOT_SOLVED, found.pop("status")).astype(np.int64)
-        factors, severity = found.pop("factors"), found.pop("severity")
-        sd = np.full_like(severity, np.nan)
-        wear = factors[:, : 2 * len(self.wear)]
-        sd[:, : len(self.wear)] = self.doubt.severity_sd(wear, found.pop("support"), now.inputs[:, _TEMPERATURE])
-        return Estimates(
-            status, factors, severity, sd, expected, np.zeros(expected.shape, bool), np.zeros(len(sd), bool), found
-        )
-
-    def bayes_nets(self) -> list[BayesNet]:
-        """The learnt networks. A dynamic one is given as two slices of time."""
-        networks = (*self.wear, *self.sequence.networks.networks)
-        return [network.as_bayes_net(self.sequence.scheme.children) for network in networks]
-
-    def _renew(self, time: int, ledger: Ledger) -> None:
-        self.sequence.episodes.close(time, ledger)
-        self.sequence.episodes.latest, self.sequence.mode = Run(), SOUND
-        self.zero = ReferenceFactors(self.sequence.held.factors, 0.0)
-        self.beliefs = np.array([network.chain.prior for network in self.wear])
-
-    def _settle(self, matched: FloatArray) -> SequenceTrace:
-        """Take one sample into the new reference. Nothing is judged against a reference that is still forming."""
-        if not np.isnan(matched[0, 0]):
-            count = self.zero.count + 1
-            self.zero = self.sequence.held = ReferenceFactors(
-                self.zero.factors + (matched[0] - self.zero.factors) / count, count
-            )
-        priors = np.concatenate([network.chain.prior for network in self.sequence.networks.networks])[None]
-        mode, held = np.array([TOO_FEW if np.isnan(matched[0, 0]) else SOUND]), self.zero.factors[None]
-        support = np.array([[self.zero.count, 0.0]])
-        return SequenceTrace(mode, np.full_like(matched, np.nan), held, held, support, np.zeros(1), priors)
-
-    def _assess(self, engine: Engine, trace: SequenceTrace) -> dict[str, FloatArray]:
-        """Steps 2 and 3, and the parts of the estimates."""
-        scheme, kinds = self.sequence.scheme, len(wear_of(engine.factors))
-        change = trace.after - self.zero.factors
-        severity = np.full((len(change), kinds), np.nan)
-        found: dict[str, FloatArray] = {}
-        seen = ~np.isnan(trace.matched[:, 0])
-        for i, (wear, network) in enumerate(zip(scheme.wear, self.wear, strict=True)):
-            own = slice(2 * i, 2 * i + 2)
-            adjusted = trace.matched - trace.before
-            adjusted[:, own] = trace.matched[:, own] - self.zero.factors[own]
-            # Without evidence the belief is held: left to the transitions alone, it would climb a level in time.
-            inferred = network.infer(scheme.residuals(engine, adjusted[seen]), self.beliefs[i])
-            beliefs = np.vstack([self.beliefs[i], inferred])[np.cumsum(seen)]
-            self.beliefs[i] = beliefs[-1]
-            found |= network.columns(beliefs) | {f"{wear.kind}_level": beliefs.argmax(axis=1).astype(float)}
-            severity[:, i] = wear.severity(change[:, own])
-        first = 0
-        for network in self.sequence.networks.networks:
-            found |= network.columns(trace.beliefs[:, first:])
-            first += len(network.states)
         leak = np.outer(trace.leak, [name == "bleed_leak" for name in engine.factors])
-        status = np.where(trace.mode == TOO_FEW, Status.BAD_INPUT, Status.OK).astype(float)
-        return found | {
-            "status": status,
-            "factors": change + leak,
-            "absolute": trace.after + leak,
-            "severity": severity,
-            "support": trace.support,
-        }
+        factors = leak.copy()
+        factors[:, matched] = wear.change
+        severity, sd = np.full((2, len(samples), len(wear_of(engine.factors))), np.nan)
+        sd[:, : len(scheme.wear)] = wear.severity_sd
+        for i, kind in enumerate(scheme.wear):
+            severity[:, i] = kind.severity(wear.change[:, 2 * i : 2 * i + 2])
+        expected = _expected(calibration, samples, now.inputs, trace.after + now.model_error + leak)
+        unusable = [np.isnan(expected[:, -1]), trace.verdict == TOO_FEW_SENSORS]
+        status = np.select(unusable, [Status.NOT_SOLVED, Status.BAD_INPUT], Status.OK).astype(np.int64)
+        suspect, provisional = np.zeros(expected.shape, bool), np.zeros(len(samples), bool)
+        return Estimates(status, factors, severity, sd, expected, suspect, provisional, columns)
 
+    def _restart(self, time: int, ledger: Ledger) -> None:
+        self.sequence.restart(time, ledger)
+        self.model_error.forget_week()
+        self.beliefs = np.array([network.chain.prior for network in self.wear_networks])
+        self.healthy_time, self.overhauled = time, False
 
-def _snapshots(calibration: Calibration, scheme: Scheme, samples: Samples) -> Snapshots:
-    engine, wiring = calibration.engine, calibration.wiring
-    inputs = wiring.conditions(engine, samples.drivers)
-    measured = np.full((len(samples), len(engine.outputs)), np.nan)
-    readings = (samples.readings - calibration.offsets)[:, len(wiring.drivers) :]
-    measured[:, [engine.outputs.index(name) for name in wiring.measured]] = readings
-    # Readings say nothing of the engine's health while its load or the weather is only the last one known.
-    needed = {wiring.inlet_temperature, wiring.drivers[-1], "guide_vane_position"} & set(wiring.logged)
-    measured[np.isnan(samples.readings[:, [wiring.signals.index(name) for name in needed]]).any(axis=1)] = np.nan
-    return Snapshots(inputs, measured, scheme.match(engine, inputs, measured))
+    def _find_abrupt_faults(self, engine: Engine, now: Snapshots, ledger: Ledger) -> tuple[Trace, FloatArray]:
+        """Steps 4 to 6, week by week. Fills in `now.model_error`, and also returns the covariance of that."""
+        weeks, traces, covariances = now.time // WEEK, [], []
+        for start, end in pairwise([0, *(np.flatnonzero(np.diff(weeks)) + 1).tolist(), len(weeks)]):
+            week = now.take(slice(start, end))
+            self.model_error.enter_week(int(weeks[start]))
+            week.model_error[:, : len(self.noise)], covariance = self.model_error.predict(week.temperature)
+            trace = self.sequence.run(engine, week, ledger)
+            usable = (trace.verdict == SOUND) & week.is_matched
+            if len(steps := np.flatnonzero(trace.verdict == NEW_REFERENCE)):
+                self.model_error.forget_week()
+                usable[: steps[-1]] = False
+            self.model_error.add(week.time[usable], week.temperature[usable], week.apparent[usable])
+            traces.append(trace)
+            covariances.append(covariance)
+        return Trace.join(traces), np.concatenate(covariances)
+
+    def _wear_levels(
+        self, engine: Engine, now: Snapshots, trace: Trace, lasting_error: FloatArray
+    ) -> dict[str, FloatArray]:
+        """Steps 2 and 3: each component's whole deviation, and only the change of the others, go to its network."""
+        scheme, columns = self.sequence.scheme, dict[str, FloatArray]()
+        # A leak passes for a change of the turbines, but hardly hides the compressor.
+        leakless = now.matched - np.outer(trace.leak, scheme.leak_signature)
+        for_compressor = np.where((trace.verdict == LEAK)[:, None] & (trace.leak > 0)[:, None], leakless, trace.matched)
+        for i, network in enumerate(self.wear_networks):
+            own, matched = slice(2 * i, 2 * i + 2), trace.matched if i else for_compressor
+            adjusted = matched - trace.before
+            adjusted[:, own] = (matched - trace.healthy)[:, own] - lasting_error[:, own]
+            advances = ~np.isnan(matched[:, 0]) | (trace.age <= _LONGEST_FORECAST)
+            inferred = network.infer(scheme.residuals(engine, adjusted[advances]), self.beliefs[i])
+            levels = network.by_state(np.vstack([self.beliefs[i], inferred]))[np.cumsum(advances)]
+            self.beliefs[i] = inferred[-1] if len(inferred) else self.beliefs[i]
+            columns |= network.columns(levels) | {f"{network.name}_level": levels.argmax(axis=1).astype(float)}
+        return columns
+
+    def _abrupt_columns(self, trace: Trace) -> dict[str, FloatArray]:
+        networks = self.sequence.networks.networks
+        parts = np.split(trace.beliefs, np.cumsum([len(network.states) for network in networks[:-1]]), axis=1)
+        return {name: p for one, part in zip(networks, parts, strict=True) for name, p in one.columns(part).items()}
 
 
 def _expected(calibration: Calibration, samples: Samples, inputs: FloatArray, factors: FloatArray) -> FloatArray:

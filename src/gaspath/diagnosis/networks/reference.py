@@ -5,13 +5,14 @@ noise's variance, so a running mean of the fault-free samples stands in for it.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.kernel import kernel
 
-MEMORY = 24.0  # samples, of about an hour each
+MEMORY = 24.0  # samples, of about an hour each: noise averages out, and wear hardly moves
 
 
 @dataclass(frozen=True)
@@ -20,22 +21,40 @@ class ReferenceFactors:
     count: float  # samples behind it
     age: float = 0.0  # samples since the last of them
 
-    def follow(self, matched: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The factors, and (count, age), before the first sample and after each. NaN rows are not taken in."""
-        return _follow(self.factors, self.count, self.age, np.ascontiguousarray(matched))
+    def follow(self, matched: FloatArray, memory: float = MEMORY) -> "ReferenceCourse":
+        """Take in these samples, except those that are NaN."""
+        return ReferenceCourse(*_follow(self.factors, self.count, self.age, np.ascontiguousarray(matched), memory))
+
+
+class ReferenceCourse(NamedTuple):
+    """The fields of ReferenceFactors before the first sample, and after each."""
+
+    factors: FloatArray
+    counts: FloatArray
+    ages: FloatArray
+
+    @property
+    def last(self) -> ReferenceFactors:
+        return ReferenceFactors(self.factors[-1].copy(), float(self.counts[-1]), float(self.ages[-1]))
 
 
 @kernel
-def _follow(start: FloatArray, count: float, age: float, matched: FloatArray) -> tuple[FloatArray, FloatArray]:
-    means, support = np.empty((len(matched) + 1, len(start))), np.empty((len(matched) + 1, 2))
-    support[0, 0], support[0, 1] = count, age
+def _follow(
+    start: FloatArray, count: float, age: float, matched: FloatArray, memory: float
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    means, counts, ages = (
+        np.empty((len(matched) + 1, len(start))),
+        np.empty(len(matched) + 1),
+        np.empty(len(matched) + 1),
+    )
+    counts[0], ages[0] = count, age
     for factor in range(len(start)):
         means[0, factor] = start[factor]
     for row in range(len(matched)):
         seen = not np.isnan(matched[row, 0])
         count, age = (count + 1, 0.0) if seen else (count, age + 1)
-        support[row + 1, 0], support[row + 1, 1] = count, age
+        counts[row + 1], ages[row + 1] = count, age
         for factor in range(len(start)):
-            gain = (matched[row, factor] - means[row, factor]) / min(count, MEMORY) if seen else 0.0
+            gain = (matched[row, factor] - means[row, factor]) / min(count, memory) if seen else 0.0
             means[row + 1, factor] = means[row, factor] + gain
-    return means, support
+    return means, counts, ages

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from gaspath.diagnosis.estimates import WearMode, wear_of
-from gaspath.diagnosis.networks.gas_path import RESIDUALS, match, reference_conditions
+from gaspath.diagnosis.networks.gas_path import match, reference_conditions
 from gaspath.diagnosis.preparation.wiring import VANES, Wiring
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.errors import InputError
@@ -36,20 +36,21 @@ class Scheme:
     sensors: tuple[str, ...]
     factors: tuple[str, ...]  # as many as sensors
     drops: tuple[str, ...]  # for each sensor
-    children: tuple[str, ...]  # the residuals that the networks see, the sensors' first
-    reference: FloatArray  # one row of the engine's inputs
-    slopes: FloatArray  # (children, matched factors) at reference conditions
+    conditions: FloatArray  # the reference conditions, as one row of the engine's inputs
+    slopes: FloatArray  # (sensors, matched factors) at reference conditions
+    leak_signature: FloatArray  # the factors that a unit of leak is matched as
 
     @classmethod
     def choose(cls, name: str, engine: Engine, wiring: Wiring) -> Self:
         sensors = _sensors(name, engine, wiring)
         factors = engine.factors[: len(sensors)]
-        children = tuple(dict.fromkeys("power" if s == engine.set_by else s for s in (*sensors, *RESIDUALS)))
-        reference = reference_conditions(engine)
-        slopes = engine.linearise(reference)[1][0, [engine.outputs.index(name) for name in children], : len(factors)]
+        conditions = reference_conditions(engine)
+        by_factor = engine.linearise(conditions)[1][0, [engine.outputs.index(name) for name in sensors]]
+        slopes, leak_signature = by_factor[:, : len(factors)], np.zeros(len(engine.factors))
+        leak_signature[: len(factors)] = np.linalg.solve(slopes, by_factor[:, engine.factors.index("bleed_leak")])
         published = _PUBLISHED_DROPS if "air_flow" in sensors else {}
-        drops = [published.get(s) or factors[_best_drop(slopes[: len(sensors)], i)] for i, s in enumerate(sensors)]
-        return cls(sensors, factors, tuple(drops), children, reference, slopes)
+        drops = [published.get(s) or factors[_best_drop(slopes, i)] for i, s in enumerate(sensors)]
+        return cls(sensors, factors, tuple(drops), conditions, slopes, leak_signature)
 
     @property
     def wear(self) -> tuple[WearMode, ...]:
@@ -75,13 +76,13 @@ class Scheme:
         return match(engine, inputs, measured, signals=signals, factors=factors, held=fixed)
 
     def residuals(self, engine: Engine, factors: FloatArray) -> FloatArray:
-        """At reference conditions (eq. 3 of the paper).
+        """Of the sensors, at reference conditions (eq. 3 of the paper).
 
         The signal that sets the operating point stays the unit's own, so that a bias shows in its own sensor only.
         """
         rows = np.vstack([np.zeros(len(engine.factors)), factors])
-        outputs = engine.predict(np.repeat(self.reference, len(rows), axis=0), rows)
-        outputs = outputs[:, [engine.outputs.index(name) for name in self.children]]
+        outputs = engine.predict(np.repeat(self.conditions, len(rows), axis=0), rows)
+        outputs = outputs[:, self.columns(engine)]
         residuals: FloatArray = outputs[1:] / outputs[0] - 1
         return residuals
 

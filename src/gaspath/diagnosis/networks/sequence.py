@@ -1,104 +1,163 @@
-"""Runs steps 1 and 4 to 6 over the samples in order, since each verdict sets the next match and the held factors."""
+"""Runs steps 4 to 6 over the samples in order, since each verdict sets the next match and the reference factors."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gaspath.diagnosis.findings.ledger import Ledger
-from gaspath.diagnosis.networks.abrupt import SOUND, UNEXPLAINED, AbruptNetworks, Judgement, Snapshots
-from gaspath.diagnosis.networks.episodes import ADOPT, Episodes, Sighting
-from gaspath.diagnosis.networks.reference import ReferenceFactors
+from gaspath.diagnosis.networks.abrupt import AbruptNetworks, Expectation, Judgement
+from gaspath.diagnosis.networks.episodes import Episodes, Run, SampleVerdict
+from gaspath.diagnosis.networks.reference import ReferenceCourse, ReferenceFactors
 from gaspath.diagnosis.networks.scheme import Scheme
+from gaspath.diagnosis.networks.snapshots import Snapshots
+from gaspath.diagnosis.networks.verdicts import LEAK, NEW_REFERENCE, SOUND, TOO_FEW_SENSORS, UNEXPLAINED, WASH
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.engine.model import Engine
 
-TOO_FEW = -6  # beside the verdicts: two sensors or more are missing or faulty
+SETTLING = 72  # samples after an overhaul whose mean is the new healthy engine
 _WASH_WORTH = 8.0  # samples: how far the first estimate of a washed compressor is trusted
-_SHORTEST_BLOCK, _LONGEST_BLOCK = 32, 256
+_USUAL_FOULING = 0.005  # so much fouling in the usual direction is added to that seen, lest noise set the direction
+_SHORTEST_BLOCK = 32  # samples that are solved at once after a change of verdict
 
 
-class SequenceTrace(NamedTuple):
+class Trace(NamedTuple):
     """One entry for each sample."""
 
-    mode: IntArray  # the fault in force, or the index of the one sensor that is missing
+    verdict: IntArray  # the one in force
     matched: FloatArray  # the match that counts as wear; NaN under a leak
-    before: FloatArray  # the held factors
+    before: FloatArray  # the reference factors before the sample
     after: FloatArray
-    support: FloatArray  # the count and age of `after`
+    sample_count: FloatArray  # of the samples behind `after`
+    age: FloatArray  # samples since the last of those
+    healthy: FloatArray  # the factors against which wear is measured
     leak: FloatArray
-    beliefs: FloatArray
+    beliefs: FloatArray  # see Judgement
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 @dataclass
-class Sequence:
+class VerdictSequence:
     scheme: Scheme
     networks: AbruptNetworks
     episodes: Episodes
-    held: ReferenceFactors
-    mode: int = SOUND
+    healthy: ReferenceFactors  # the baseline's engine, or the overhauled one
+    reference: ReferenceFactors
+    verdict: int = SOUND  # in force
 
-    def run(self, engine: Engine, time: IntArray, now: Snapshots, ledger: Ledger) -> SequenceTrace:
-        """Faults are rare, so a block of samples is solved at once as if the mode held, and cut where it did not."""
-        parts: list[SequenceTrace] = []
-        start, length = 0, _SHORTEST_BLOCK
-        while start < len(time):
-            block = slice(start, start + length)
-            parts += self._until_change(engine, time[block], now.take(block), ledger)
-            done = len(parts[-2].mode) + len(parts[-1].mode)
-            start, length = start + done, int(np.clip(2 * done, _SHORTEST_BLOCK, _LONGEST_BLOCK))
-        return SequenceTrace(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    def run(self, engine: Engine, now: Snapshots, ledger: Ledger) -> Trace:
+        """Faults are rare, so a block of samples is solved at once as if the verdict held, and cut where it did not."""
+        parts = [self._settle(now)] if self.healthy.count < SETTLING else []
+        start, length = sum(len(part.verdict) for part in parts), len(now.time)
+        while start < len(now.time):
+            block = self._until_change(engine, now.take(slice(start, start + length)), ledger)
+            done = sum(len(part.verdict) for part in block)
+            parts, start, length = parts + block, start + done, max(2 * done, _SHORTEST_BLOCK)
+        return Trace.join(parts)
 
-    def _until_change(
-        self, engine: Engine, time: IntArray, now: Snapshots, ledger: Ledger
-    ) -> tuple[SequenceTrace, SequenceTrace]:
-        """The samples that kept the mode, and the one, if any, that changed it."""
-        matched = self._match(engine, now)
-        judged = self.networks.judge(engine, self.scheme, now, self.held.follow(matched)[0][:-1])
-        mode, kept, leak = self._watch(engine, time, now, judged, ledger)
-        same = self._accept(matched[:kept], leak[:kept], judged.beliefs[:kept])
-        self.mode, last = mode, slice(kept, len(leak))
-        changed = self._accept(self._match(engine, now.take(last)), leak[last], judged.beliefs[last])
-        self.mode = SOUND if mode == ADOPT else mode
-        return same, changed
+    def restart(self, time: int, ledger: Ledger) -> None:
+        """After an overhaul: close any finding, and take the next samples for the healthy engine."""
+        self.episodes.close(time, ledger)
+        self.episodes.candidate, self.verdict = Run(), SOUND
+        self.healthy = ReferenceFactors(self.reference.factors, 0.0)
 
-    def _watch(
-        self, engine: Engine, time: IntArray, now: Snapshots, judged: Judgement, ledger: Ledger
-    ) -> tuple[int, int, FloatArray]:
-        """The mode of the last sample looked at, the number that kept the old one, and the leak in each."""
-        missing = np.isnan(now.measured[:, self.scheme.columns(engine)])
-        gaps = np.select([missing.sum(axis=1) > 1, missing.any(axis=1)], [TOO_FEW, missing.argmax(axis=1)], SOUND)
-        sightings = zip(time.tolist(), *(part.tolist() for part in judged[:3]), strict=True)
-        leak: list[float] = []
-        for seen, gap in zip(sightings, gaps.tolist(), strict=True):
-            mode = TOO_FEW if gap == TOO_FEW else self._with_gap(self.episodes.see(Sighting(*seen), ledger), gap)
-            leak.append(self.episodes.leak)
-            if mode != self.mode:
-                return mode, len(leak) - 1, np.array(leak)
-        return self.mode, len(leak), np.array(leak)
-
-    def _match(self, engine: Engine, now: Snapshots) -> FloatArray:
-        if self.mode >= 0:
-            return self.scheme.match_without(self.mode, engine, now.inputs, now.measured, self.held.factors)
-        return now.matched if self.mode in (SOUND, ADOPT) else np.full_like(now.matched, np.nan)
-
-    def _accept(self, matched: FloatArray, leak: FloatArray, beliefs: FloatArray) -> SequenceTrace:
-        if self.mode == ADOPT and self.episodes.washed:
-            factors = self.held.factors.copy()
-            factors[:2] -= self.episodes.washed * self.scheme.wear[0].direction
-            self.held = ReferenceFactors(factors, _WASH_WORTH)
-        elif self.mode == ADOPT:
-            self.held = ReferenceFactors(self.held.factors, 0.0)
-        means, support = self.held.follow(matched)
-        self.held = ReferenceFactors(means[-1].copy(), *support[-1].tolist())
-        return SequenceTrace(
-            np.full(len(matched), self.mode), matched, means[:-1], means[1:], support[1:], leak, beliefs
+    def _settle(self, now: Snapshots) -> Trace:
+        """Take the first samples into the healthy engine's mean. Nothing is judged while that is still forming."""
+        now = now.take(slice(int(np.searchsorted(self.healthy.count + np.cumsum(now.is_matched), SETTLING)) + 1))
+        course = self.healthy.follow(now.matched, memory=np.inf)
+        self.healthy = self.reference = course.last
+        priors = np.concatenate([network.chain.prior for network in self.networks.networks])
+        factors, count = course.factors[1:], len(now.time)
+        return Trace(
+            verdict=np.where(now.is_matched, SOUND, TOO_FEW_SENSORS),
+            matched=np.full_like(factors, np.nan),
+            before=factors,
+            after=factors,
+            sample_count=course.counts[1:],
+            age=course.ages[1:],
+            healthy=factors,
+            leak=np.zeros(count),
+            beliefs=np.tile(priors, (count, 1)),
         )
 
-    def _with_gap(self, mode: int, gap: int) -> int:
-        if gap in (SOUND, mode) or mode < SOUND:
-            return mode
-        if mode == SOUND:
-            return gap
+    def _until_change(self, engine: Engine, now: Snapshots, ledger: Ledger) -> list[Trace]:
+        """The samples that kept the verdict, and then the one, if any, that changed it."""
+        matched = self._match(engine, now)
+        reference = self._follow(matched).factors[:-1]
+        before = Expectation(reference, self._fouling_direction(reference), self.verdict == LEAK)
+        judged = self.networks.judge(engine, self.scheme, now, before)
+        verdict, leak = self._confirm(engine, now, judged, ledger)
+        kept = len(leak) - (verdict != self.verdict)
+        parts = [self._accept(matched[:kept], leak[:kept], judged.beliefs[:kept])]
+        if verdict != self.verdict:
+            self.verdict, last = verdict, slice(kept, kept + 1)
+            if verdict == NEW_REFERENCE:
+                self._renew_reference()
+                self.verdict = LEAK if self.episodes.confirmed else SOUND
+            parts.append(self._accept(self._match(engine, now.take(last)), leak[last], judged.beliefs[last]))
+            parts[-1].verdict[:] = verdict
+        return parts
+
+    def _confirm(self, engine: Engine, now: Snapshots, judged: Judgement, ledger: Ledger) -> tuple[int, FloatArray]:
+        """Give the episodes each sample up to the first that changes the verdict. Returns that, and their leaks."""
+        missing = np.isnan(now.measured[:, self.scheme.columns(engine)])
+        gaps = np.select([missing.sum(axis=1) > 1, missing.any(axis=1)], [TOO_FEW_SENSORS, missing.argmax(1)], SOUND)
+        columns = (now.time, judged.verdict, judged.size, judged.probability, judged.hidden_wash)
+        samples = zip(*(column.tolist() for column in columns), strict=True)
+        verdict, leak = self.verdict, []
+        for seen, gap in zip(map(SampleVerdict._make, samples), gaps.tolist(), strict=True):
+            verdict = gap if gap == TOO_FEW_SENSORS else self._with_gap(self.episodes.see(seen, ledger), gap)
+            leak.append(self.episodes.leak)
+            if verdict != self.verdict:
+                break
+        # A finding outlasts its leak by some samples, but their evidence is against one.
+        no_leak = judged.beliefs[: len(leak), 0] > self.networks.leak.chain.prior[0]
+        return verdict, np.where(no_leak, 0.0, leak)
+
+    def _with_gap(self, verdict: int, missing: int) -> int:
+        if missing in (SOUND, verdict) or verdict < SOUND:
+            return verdict
+        if verdict == SOUND:
+            return missing
         # One sensor is missing and another is faulty, or only in doubt so far.
-        return TOO_FEW if self.episodes.open else UNEXPLAINED
+        return TOO_FEW_SENSORS if self.episodes.confirmed else UNEXPLAINED
+
+    def _match(self, engine: Engine, now: Snapshots) -> FloatArray:
+        if self.verdict >= 0:
+            fixed = self.reference.factors + now.model_error
+            return self.scheme.match_without(self.verdict, engine, now.inputs, now.measured, fixed) - now.model_error
+        return now.matched if self.verdict in (SOUND, WASH) else np.full_like(now.apparent, np.nan)
+
+    def _follow(self, matched: FloatArray) -> ReferenceCourse:
+        """An unconfirmed wash is evidence of less wear, but must not move what it is judged against."""
+        return self.reference.follow(matched * np.nan if self.verdict == WASH else matched)
+
+    def _accept(self, matched: FloatArray, leak: FloatArray, beliefs: FloatArray) -> Trace:
+        course = self._follow(matched)
+        self.reference = course.last
+        return Trace(
+            verdict=np.full(len(matched), self.verdict),
+            matched=matched,
+            before=course.factors[:-1],
+            after=course.factors[1:],
+            sample_count=course.counts[1:],
+            age=course.ages[1:],
+            healthy=np.broadcast_to(self.healthy.factors, matched.shape),
+            leak=leak,
+            beliefs=beliefs,
+        )
+
+    def _renew_reference(self) -> None:
+        factors, washed = self.reference.factors.copy(), self.episodes.washed
+        factors[:2] -= washed * self._fouling_direction(factors[None])[0]
+        self.reference = ReferenceFactors(factors, _WASH_WORTH if washed else 0.0)
+
+    def _fouling_direction(self, reference: FloatArray) -> FloatArray:
+        """A wash undoes the fouling that this engine has, in its own ratio of flow to efficiency."""
+        fouling = self.scheme.wear[0]
+        losses = np.column_stack(fouling.losses((reference - self.healthy.factors)[:, :2]))
+        losses += _USUAL_FOULING * fouling.direction
+        return np.asarray(losses / np.linalg.norm(losses, axis=1, keepdims=True))
