@@ -27,6 +27,7 @@ _SIGNATURES = {
     "signals": rb"\Atime_s,main_valve_pct,pilot_valve_pct,[^\r\n]*\n",
     "sensor": rb"\APK\x03\x04.{26}header\.npy",
     "learnt network": rb"(?m)^\[learnt\]\s",
+    "network children": rb"\Anetwork,child,compressor_exit_temperature,[^\r\n]*\n",
     "exported network": rb'\A(?=.{0,400}aGrUM)(?:network "|\s*net \{\s*name = |<\?xml.*?<NAME>)(\w+)',
 }
 _PATTERNS = {kind: re.compile(pattern, re.DOTALL) for kind, pattern in _SIGNATURES.items()}
