@@ -25,6 +25,18 @@ def write_unit(folder, scenario=EVENTFUL, fuel_price=8.0, seed=1):
     return folder
 
 
+ANY_AGE = WatchTiming(timedelta(milliseconds=200), silence=timedelta(days=36_500))
+
+
+def eventually(found):
+    """Wait until a function gives something true, and return that."""
+    deadline = time.monotonic() + 180
+    while not (result := found()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
 @contextmanager
 def watching(source, unit, out, **options):
     """Run a watcher in a thread. Yields a function that waits until watch.json shows the given values."""

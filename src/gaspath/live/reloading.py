@@ -6,6 +6,8 @@ from gaspath.domain.errors import InputError
 from gaspath.io.results.fleet_files import models_of
 from gaspath.io.unit_file.reader import UnitFile, read_unit
 
+REFUSAL = "The unit file is used as it was before its last change."
+
 
 class UnitFileReloader:
     def __init__(self, unit_file: UnitFile) -> None:
@@ -35,7 +37,7 @@ class UnitFileReloader:
         return unit_file
 
     def refuse(self, error: InputError) -> None:
-        self.trouble = f"The unit file is used as it was before its last change. {error}"
+        self.trouble = f"{REFUSAL} {error}"
 
     def _model_dates(self) -> list[int]:
         return [path.stat().st_mtime_ns if path.is_file() else 0 for path in self._models]

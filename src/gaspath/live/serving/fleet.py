@@ -123,7 +123,7 @@ class LiveFleet:
                 with suppress(StoreUnavailableError):
                     self.roster.remove(name)
             elif versions[name] != known[name]:
-                follower.due = 0.0
+                follower.make_due()
         return versions.keys() - before.keys()
 
     def _share_out(self, new: set[str]) -> None:
@@ -133,11 +133,11 @@ class LiveFleet:
         quota = math.ceil(len(keys) / (1 + peers)) if peers else math.inf
         has_room, self._shared.quota = quota > self._shared.quota, quota
         for name, follower in self.followers.items():
-            was_elsewhere, follower.is_elsewhere = follower.is_elsewhere, keys[name] in theirs
+            was_elsewhere, follower.is_elsewhere = follower.is_elsewhere, peers > 0 and keys[name] in theirs
             if follower.is_elsewhere:
                 self.roster.update(name, failure="")
             elif (was_elsewhere or has_room) and not follower.is_connected:
-                follower.due = 0.0
+                follower.make_due()
         owned = [follower for follower in self.followers.values() if follower.is_connected]
         for follower in owned[int(min(quota, len(owned))) :]:
             follower.release()

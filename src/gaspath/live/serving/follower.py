@@ -54,7 +54,7 @@ class Follower:
         self.turn: Turn | None = None  # of the poll in hand
         self._watcher: Watcher | None = None
         self._polled_at = 0.0
-        self._is_edited = self._is_leaving = False
+        self._is_edited = self._is_wanted = self._is_leaving = False
         self._state = Condition()
 
     @property
@@ -74,10 +74,15 @@ class Follower:
             if self.turn is not None:
                 begun.set()
                 return begun
-            is_urgent, self._is_edited = self._is_edited, False
+            is_urgent, self._is_edited, self._is_wanted = self._is_edited, False, False
             self.turn = Turn(self._shared.turns, _EDIT_HEAD_START_SECONDS if is_urgent else 0.0)
             Thread(target=self._run, args=(self.turn, is_urgent, begun), name=self.folder.name, daemon=True).start()
         return begun
+
+    def make_due(self) -> None:
+        """Have it polled in its turn, without waiting for the interval to pass."""
+        with self._state:
+            self.due, self._is_wanted = 0.0, True
 
     def hurry(self) -> None:
         """The unit file has been edited: poll now, or straight after the poll in hand."""
@@ -151,12 +156,12 @@ class Follower:
         if unit is None or unit.failure == cause:
             return False
         self._shared.roster.update(name, failure=cause)
-        log.warning("%s", printable(f"{name} cannot be followed. {cause}"))
+        log.warning("%s", printable(" ".join([f"{name} cannot be followed.", *cause.splitlines()])))
         return True
 
     def _end(self, pause: float) -> None:
         with self._state:
-            self.due, self.turn = time.monotonic() + pause, None
+            self.due, self.turn = 0.0 if self._is_wanted else time.monotonic() + pause, None
             if self._is_leaving:
                 self.release()
             elif self._is_edited and not self._shared.stop.is_set():

@@ -7,6 +7,7 @@ from typing import Self
 from gaspath.advice.ranking import Attention, FleetUnit
 from gaspath.advice.verdict import open_findings, tone_of
 from gaspath.domain.findings import Finding
+from gaspath.live.serving.pacing import OVERVIEW
 from gaspath.live.standing import Contact, Standing
 from gaspath.report.local_time import minute
 from gaspath.runner.diagnose import Diagnosis
@@ -57,16 +58,16 @@ class ServedUnit:
         overview, standing = self.overview, self.standing
         if self.failure or overview is None or standing is None:
             return self.failure or "Its rows are waiting to be read."
-        if self._has_lapsed(now):
+        if since := self._lapse(now):
             return (
-                f"Not checked since {minute(standing.checked, overview.zone)}: its source does not answer, "
-                "its rows are being replayed, or no process is following it."
+                f"Not brought up to date since {minute(since, overview.zone)}: its source does not answer, "
+                "its rows are being replayed, or no server is following it."
             )
         return "" if standing.status is Contact.WATCHING else standing.detail
 
     def is_silent(self, now: datetime) -> bool:
         """It has been followed, and no rows are coming."""
-        return self.standing is not None and (self.standing.status is Contact.NO_DATA or self._has_lapsed(now))
+        return self.standing is not None and (self.standing.status is Contact.NO_DATA or bool(self._lapse(now)))
 
     def line(self, now: datetime) -> FleetUnit:
         """Silence never shows as health, and never hides a grave finding."""
@@ -84,7 +85,14 @@ class ServedUnit:
             last_row=None,  # or the ranking would say once more that it lags
         )
 
-    def _has_lapsed(self, now: datetime) -> bool:
-        if self.overview is None or self.standing is None:
-            return False
-        return now - self.standing.checked > max(_MISSED_POLLS * self.overview.every, _LEAST_LAPSE)
+    def _lapse(self, now: datetime) -> datetime | None:
+        """When it was last brought up to date, if that is too long ago."""
+        overview, standing = self.overview, self.standing
+        if overview is None or standing is None:
+            return None
+        limit = max(_MISSED_POLLS * overview.every, _LEAST_LAPSE)
+        # `watch` may have taken the unit over. It keeps the standing fresh, and not the overview.
+        is_left_behind = standing.status is Contact.WATCHING and standing.rows_diagnosed != overview.rows
+        if is_left_behind and standing.checked - overview.made > limit + timedelta(seconds=OVERVIEW.longest_seconds):
+            return overview.made
+        return standing.checked if now - standing.checked > limit else None

@@ -18,6 +18,7 @@ from gaspath.io.unit_file.reader import read_unit
 from gaspath.live.digests import settings_digest, state_digests
 from gaspath.live.outlet import Showing
 from gaspath.live.playback import Playback
+from gaspath.live.reloading import REFUSAL
 from gaspath.live.replay import Checkpoint, newest_checkpoint
 from gaspath.live.serving.fleet import LiveFleet
 from gaspath.live.serving.overview import ServedUnit
@@ -34,22 +35,25 @@ class UnitView:
 
     def __init__(self, fleet: LiveFleet, unit: ServedUnit) -> None:
         self.unit, self._method = unit, fleet.method
-        self.mistake = ""  # in the unit file as it is now
+        # Why the unit file cannot be used as it is now. Only the unit's owner finds a mistake in its source.
+        self.mistake = next((trouble for trouble in unit.troubles if trouble.startswith(REFUSAL)), "")
         try:
             self.unit_file = read_unit(fleet.unit_path(unit))
         except InputError as error:
             follower = fleet.followers.get(unit.folder)
             if (earlier := follower.unit_file if follower else None) is None:
                 raise
-            self.unit_file, self.mistake = earlier, str(error)
+            self.unit_file, self.mistake = earlier, f"{REFUSAL} {error}"
         self._store = Store(fleet.session, unit.key)
         self._store.look()
 
     @property
     def is_behind(self) -> bool:
-        """The stored results are not yet those of the unit file as it is now."""
+        """The stored results are on their way to being those of the unit file as it is now."""
         overview = self.unit.overview
-        return not overview or overview.settings != settings_digest(self.unit_file, self._method)
+        if overview is None or self.mistake or self.unit.failure:
+            return False
+        return overview.settings != settings_digest(self.unit_file, self._method)
 
     @property
     def findings(self) -> list[Finding]:

@@ -8,7 +8,7 @@ from dataclasses import Field, fields, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,7 +16,7 @@ from gaspath.domain.errors import InputError
 from gaspath.io.unit_file.reader import UnitFile
 from gaspath.io.unit_file.schema import Seconds
 from gaspath.io.wording import quoted, suggestion
-from gaspath.live.address import parse_address
+from gaspath.live.address import parse_address, split_address
 from gaspath.live.secrets import SOURCE_PASSWORD, account_name, secret
 from gaspath.live.sources.kinds import KINDS, LiveSource, ServerSource, SqlSource, source_at
 from gaspath.live.timing import WatchTiming
@@ -38,7 +38,7 @@ def source_of(unit_file: UnitFile) -> LiveSource:
         address = _text("address", given.pop("address", "."))
         options = {key: _option(key, value, folder) for key, value in given.items() if key not in _TIMES}
         source = source_at(address, **options)
-        return _with_own_account(source) if isinstance(source, ServerSource) else folder / source
+        return _with_own_account(_from_folder(source, folder)) if isinstance(source, ServerSource) else folder / source
 
 
 def timing_of(unit_file: UnitFile, usual: WatchTiming) -> WatchTiming:
@@ -82,6 +82,14 @@ def _span(key: str, value: str | bool) -> timedelta:
         return timedelta(seconds=_SECONDS.validate_python(value))
     except ValidationError:
         raise InputError(f'{key} must be a time above zero with its unit, such as "5min" or "2h".') from None
+
+
+def _from_folder(source: ServerSource, folder: Path) -> ServerSource:
+    """A SQLite file's path starts from the unit's folder, as all others do."""
+    address = split_address(source.url)
+    if address is None or not address.is_file:
+        return source
+    return replace(source, url=f"{address.origin}/{quote((folder / unquote(address.path[1:])).as_posix(), safe='/:')}")
 
 
 def _with_own_account(source: ServerSource) -> ServerSource:
