@@ -32,6 +32,7 @@ STUDIES = (
     "alarms",
     "fleet",
     "live_kills",
+    "serve",
     "servers",
     "live_disorder",
     "performance",

@@ -6,14 +6,19 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """A function that opens an HTML file, checks what every report must do, and returns Playwright's page."""
+def chromium():
     playwright = pytest.importorskip("playwright.sync_api")
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if program is None:
         pytest.skip("there is no Chromium on the PATH")
-    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=program) as chromium:
-        yield lambda path, width=1280, plots=1: _open(chromium, path, width, plots)
+    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=program) as launched:
+        yield launched
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """A function that opens an HTML file, checks what every report must do, and returns Playwright's page."""
+    return lambda path, width=1280, plots=1: _open(chromium, path, width, plots)
 
 
 def _open(chromium, path, width, plots):

@@ -9,7 +9,7 @@ import pytest
 
 import gaspath
 
-HEAVY = {"numpy", "numba", "polars", "pandas", "scipy", "sklearn", "plotly", "pyagrum", "sqlalchemy", "jinja2"}
+HEAVY = {"numpy", "numba", "polars", "pandas", "scipy", "sklearn", "plotly", "pyagrum", "sqlalchemy", "jinja2", "flask"}
 COMMANDS = [
     "demo",
     "init",
@@ -19,6 +19,7 @@ COMMANDS = [
     "capacity",
     "watch",
     "fleet",
+    "serve",
     "alarms",
     "sensor",
     "simulate",

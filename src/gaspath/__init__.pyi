@@ -68,3 +68,4 @@ from .simulation.dynamics.scenarios import RowenScenario as RowenScenario
 from .simulation.histories.history import History as History
 
 __version__: str
+from .web.serve import serve as serve

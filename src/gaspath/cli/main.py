@@ -10,7 +10,19 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from gaspath.cli.commands import alarms, capacity, diagnose, export, fleet, init, performance, sensor, simulate, watch
+from gaspath.cli.commands import (
+    alarms,
+    capacity,
+    diagnose,
+    export,
+    fleet,
+    init,
+    performance,
+    sensor,
+    serve,
+    simulate,
+    watch,
+)
 from gaspath.cli.terminal import Notices, printable
 from gaspath.domain.errors import GaspathError, InputError
 
@@ -23,6 +35,7 @@ _ORDER = (
     "capacity",
     "watch",
     "fleet",
+    "serve",
     "alarms",
     "sensor",
     "simulate",
@@ -55,7 +68,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": _HELP_OPTIONS},
 )
-for _module in (alarms, capacity, performance, diagnose, export, fleet, init, sensor, simulate, watch):
+for _module in (alarms, capacity, performance, diagnose, export, fleet, init, sensor, serve, simulate, watch):
     app.add_typer(_module.app)
 
 
