@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
-from gaspath.diagnosis.preparation.screening import within
+from gaspath.diagnosis.preparation.exclusions import is_excluded
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import HOUR, to_datetime, to_micros
 from gaspath.domain.findings import SENSOR_FAULTS, Finding, Kind
@@ -114,10 +114,7 @@ class Record:
         """A signal's readings in these rows; NaN while its sensor was faulty or excluded."""
         # The vote leaves out a faulty column, so the signal is still sound.
         faults = (f for f in self.findings if f.kind in SENSOR_FAULTS and f.signal == signal and not f.column)
-        unsound = self.during(faults, rows)
-        for exclusion in self.unit.exclusions:
-            if exclusion.signal == signal:
-                unsound |= within(exclusion.period, self.health.time[rows])
+        unsound = self.during(faults, rows) | is_excluded(self.unit, signal, self.health.time[rows])
         return np.where(unsound, np.nan, self.rows.values[signal][rows])
 
 

@@ -15,9 +15,10 @@ from gaspath.diagnosis.monitors.stuck import StuckWatch
 from gaspath.diagnosis.monitors.validation import calibrate_validators, validate
 from gaspath.diagnosis.networks.method import Networks
 from gaspath.diagnosis.preparation.base_load import BaseLoad
+from gaspath.diagnosis.preparation.exclusions import without_exclusions
 from gaspath.diagnosis.preparation.phase import Phase, phase_at
 from gaspath.diagnosis.preparation.sampling import Condensed, Sampler, fill_forward
-from gaspath.diagnosis.preparation.screening import Screen, within, without_exclusions
+from gaspath.diagnosis.preparation.screening import Screen, within
 from gaspath.diagnosis.tracker.method import Tracker
 from gaspath.diagnosis.unanalysed import Unanalysed
 from gaspath.domain.arrays import FloatArray, IntArray
@@ -140,8 +141,9 @@ def _enter(state: FoldState, time: int) -> None:
 
 
 def _copy(state: FoldState) -> FoldState:
-    """The unit and the calibration never change, so they are shared."""
-    return deepcopy(state, {id(state.unit): state.unit, id(state.calibration): state.calibration})
+    """The unit, the calibration and the ledger's entries never change, so they are shared."""
+    shared = (state.unit, state.calibration, *state.ledger.entries.values())
+    return deepcopy(state, {id(part): part for part in shared})
 
 
 def _diagnose(state: FoldState, rows: Rows) -> Health:

@@ -7,6 +7,7 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+LONG_AGO = -(2**60)  # before any row, and safe to subtract from one
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

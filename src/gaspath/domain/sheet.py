@@ -26,6 +26,11 @@ class DataSheet:
     gas_generator_speed: float | None = None
     power_turbine_speed: float | None = None
 
+    @property
+    def heat_input(self) -> float:
+        """W, on the lower heating value."""
+        return self.power / self.efficiency
+
 
 @dataclass(frozen=True)
 class Fuel:

@@ -13,7 +13,7 @@ from gaspath.advice.estimate import SIGMAS
 from gaspath.advice.performance import HEAT_RATE, OUTPUT
 from gaspath.advice.record import Record, spread
 from gaspath.diagnosis.fold import FoldState
-from gaspath.diagnosis.monitors.performance.correction import rating, reference_drivers, terms_of
+from gaspath.diagnosis.monitors.performance.correction import Diagnosed, log_performance, terms_of
 from gaspath.diagnosis.monitors.performance.monitor import PerformanceWatch
 from gaspath.diagnosis.preparation.boundary import RESISTANCE
 from gaspath.diagnosis.preparation.wiring import Wiring
@@ -22,7 +22,7 @@ from gaspath.domain.clock import DAY, HOUR, to_datetime, to_micros
 from gaspath.domain.errors import InputError
 from gaspath.engine.gas import water_ratio, wet_bulb_depression
 from gaspath.engine.inputs import INPUTS
-from gaspath.performance.readings import diagnosed_drivers, tracked_factors
+from gaspath.performance.readings import as_diagnosed
 
 OUTSIDE, INLET = "ambient_temperature", "compressor_inlet_temperature"
 WEATHER = (OUTSIDE, INLET, "ambient_pressure", "relative_humidity")
@@ -51,35 +51,20 @@ class Outlook:
 
 def outlook(state: FoldState, record: Record, time: IntArray, weather: Mapping[str, FloatArray]) -> Outlook:
     """`state` is the fold's after the record's last row. `weather` has some of WEATHER, and `time` rises."""
-    unit, plant, columns = record.unit, record.calibration.plant, record.health.columns
+    unit, plant = record.unit, record.calibration.plant
     engine, wiring = plant.engine, plant.wiring
     if not len(record.diagnosed) or engine.set_by != "power":
         raise InputError(f"{unit.name}: capacity needs rows at steady load with their power. Add power to [signals].")
     last, found = record.diagnosed[-1:], np.full((2, len(time), 3), np.nan)
     known = ~np.isnan([weather[name] for name in (OUTSIDE, INLET) if name in weather]).all(axis=0)
     drivers = _drivers(record, {name: values[known] for name, values in weather.items()})
-    factors, rise = (
-        tracked_factors(record, last),
-        np.nan_to_num(columns.get("filter_drop_rise_pa", 0 * record.ok)[last]),
-    )
-    resistance = diagnosed_drivers(record, last)[0, wiring.drivers.index(RESISTANCE)]
-    drivers[:, wiring.drivers.index(RESISTANCE)] = resistance
-
-    inputs, inlet, ambient = (
-        wiring.conditions(engine, drivers),
-        *map(INPUTS.index, ("inlet_pressure", "ambient_pressure")),
-    )
-    usual = wiring.conditions(engine, reference_drivers(plant, unit.reference))[0]
-    if "ambient_pressure" in wiring.logged or "compressor_inlet_pressure" not in wiring.logged:
-        inputs[:, inlet] = inputs[:, ambient] * usual[inlet] / usual[ambient] - rise
-    outputs = engine.base_load(inputs, factors)
-    power, fuel = (outputs[:, engine.outputs.index(name)] for name in ("power", "fuel_flow"))
-    modelled = np.log([power, fuel * inputs[:, INPUTS.index("heating_value")] / power])
+    now = as_diagnosed(record, last)
+    drivers[:, wiring.drivers.index(RESISTANCE)] = now.drivers[0, wiring.drivers.index(RESISTANCE)]
+    inputs = Diagnosed(drivers, now.factors, now.filter_rise).inputs(plant)
+    modelled = log_performance(engine, inputs[:, INPUTS.index("heating_value")], engine.base_load(inputs, now.factors))
     # The trends follow readings less the model, plus the wear that the model holds: so that wear is taken out again.
-    worn = np.subtract(
-        rating(plant, unit.reference, factors, rise, resistance), rating(plant, unit.reference, 0 * factors)
-    )
     watch = next(monitor for monitor in state.monitors if isinstance(monitor, PerformanceWatch))
+    worn = np.array(now.at_reference(plant, unit.reference)) - watch.healthy.level[:, None]
     ahead = np.maximum(time[known] - record.health.time[-1], 0) / HOUR
     all_terms = terms_of(plant, drivers, np.full(len(drivers), np.inf), np.ones(len(drivers)))
     for figure, (trend, (terms, _)) in enumerate(zip(watch.trends, all_terms, strict=True)):
@@ -114,7 +99,7 @@ def _recent_error(record: Record, figure: str) -> float:
 def _drivers(record: Record, weather: Mapping[str, FloatArray]) -> FloatArray:
     """For each hour and each of its analogues in turn: the analogue's drivers, in the forecast's weather."""
     wiring, rows = record.calibration.wiring, _candidates(record)
-    past = wiring.with_open_vanes(diagnosed_drivers(record, rows))
+    past = wiring.with_open_vanes(as_diagnosed(record, rows).drivers)
     outside = OUTSIDE if OUTSIDE in wiring.drivers else INLET
     air = weather.get(outside, np.nan * next(iter(weather.values())))
     air = np.where(np.isnan(air), weather.get(INLET if outside == OUTSIDE else OUTSIDE, air), air)
@@ -170,7 +155,7 @@ def _inlet(wiring: Wiring, then: FloatArray, drivers: FloatArray) -> FloatArray:
 
 def _throttling(record: Record, inputs: FloatArray, share: FloatArray) -> FloatArray:
     """Heat rate at this share of base load, over that at base load, as a column."""
-    engine, factors = record.calibration.engine, tracked_factors(record, record.diagnosed[-1:])
+    engine, factors = record.calibration.engine, as_diagnosed(record, record.diagnosed[-1:]).factors
     most, fuel = engine.base_load(inputs, factors), engine.outputs.index("fuel_flow")
     inputs[:, INPUTS.index("demand")] = share * most[:, engine.outputs.index("power")]
     inputs[:, INPUTS.index("guide_vanes")] = engine.scheduled_vanes(inputs)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaspath.diagnosis.monitors.performance.correction import reference_drivers, terms_of
+from gaspath.diagnosis.monitors.performance.correction import inlet_recovery, log_performance, reference_terms, terms_of
 from gaspath.diagnosis.preparation.wiring import INJECTIONS
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.unit import Curve, Guarantee
@@ -53,12 +53,10 @@ def correct(readings: Readings, stated: Guarantee, curves: Mapping[str, Curve], 
     """To base load in the stated conditions. From `part_load`, only heat rate can be told."""
     engine, (table, most) = readings.plant.engine, readings.at_base_load()
     inputs = dict(zip(INPUTS, table.T, strict=True))
-    logged, typical = readings.plant.wiring.logged, readings.plant.wiring.typical
+    logged = readings.plant.wiring.logged
     if "ambient_pressure" not in logged and "compressor_inlet_pressure" in logged:
         # the inlet's gauge then shows the weather
-        inputs["ambient_pressure"] = (
-            inputs["inlet_pressure"] * typical["ambient_pressure"] / typical["compressor_inlet_pressure"]
-        )
+        inputs["ambient_pressure"] = inputs["inlet_pressure"] / inlet_recovery(readings.plant)
         most = engine.base_load(input_table(**inputs), readings.factors)
     read = np.log(np.column_stack([readings.signal(name) for name in _SIGNALS]))
     read[:, 1] += np.log(inputs["heating_value"]) - read[:, 0]
@@ -136,7 +134,7 @@ def _changes(
 def _logs(engine: Engine, inputs: _Inputs, outputs: FloatArray) -> FloatArray:
     """Of _SIGNALS, with heat rate in the place of the fuel flow."""
     logs: FloatArray = np.log(outputs[:, [engine.outputs.index(name) for name in _SIGNALS]])
-    logs[:, 1] += np.log(inputs["heating_value"]) - logs[:, 0]
+    logs[:, 1] = log_performance(engine, inputs["heating_value"], outputs).heat_rate
     return logs
 
 
@@ -178,12 +176,9 @@ def _terms(
     readings: Readings, stated: Guarantee, curves: Mapping[str, Curve], share: FloatArray, part_load: bool
 ) -> list[tuple[FloatArray, FloatArray]]:
     plant, wiring = readings.plant, readings.plant.wiring
-    there = reference_drivers(plant, stated.weather)
-    for name in set(INJECTIONS) & set(wiring.drivers):
-        there[:, wiring.drivers.index(name)] = getattr(stated, name)
     drivers = readings.drivers if part_load else wiring.with_open_vanes(readings.drivers)
     here = terms_of(plant, drivers, readings.since_start, share)
-    origin = terms_of(plant, there, np.full(1, np.inf), np.ones(1))
+    origin = reference_terms(plant, stated.weather, {name: getattr(stated, name) for name in INJECTIONS})
     found = [(np.nan_to_num(terms - zero), spreads) for (terms, spreads), (zero, _) in zip(here, origin, strict=True)]
     found += 2 * [(found[0][0], _TEMPERATURE_SHARE * found[0][1])]
     if curve := curves.get("temperature"):

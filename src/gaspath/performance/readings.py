@@ -9,12 +9,14 @@ import numpy as np
 from gaspath.advice.record import Record
 from gaspath.diagnosis.calibration.instruments import INSTRUMENTS
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
-from gaspath.diagnosis.preparation.boundary import SWITCHES, with_total_fuel
+from gaspath.diagnosis.monitors.performance.correction import FILTER_RISE, Diagnosed
+from gaspath.diagnosis.preparation.boundary import with_total_fuel
+from gaspath.diagnosis.preparation.exclusions import without_exclusions
 from gaspath.diagnosis.preparation.plausibility import inconsistent, model_rows, out_of_range
-from gaspath.diagnosis.preparation.screening import Screen, within, without_exclusions
+from gaspath.diagnosis.preparation.screening import Screen, within
 from gaspath.diagnosis.preparation.wiring import VANES, Wiring, wire
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
-from gaspath.domain.clock import DAY, HOUR, to_micros
+from gaspath.domain.clock import DAY, HOUR, LONG_AGO, to_micros
 from gaspath.domain.errors import InputError
 from gaspath.domain.health import Status
 from gaspath.domain.rows import Rows
@@ -29,6 +31,7 @@ _FEWEST_PEERS = 3
 _ON_STOP = 0.04  # of the vanes' travel
 _NEAR_TOP = 0.015  # share by which a row at base load may fall short of that day's best
 _LEAST_SHARE = 0.85  # of the model's base load, where no control limit has been learnt
+_SUB_HOURLY = 0.9  # hours between rows
 _SHORT = 3 * HOUR  # a shorter period may hold no whole hour at base load
 _PEAK_FIRING = 0.018  # about 15 K of exhaust temperature above the usual curve; a retuning is less
 
@@ -88,12 +91,11 @@ def diagnosed_readings(record: Record, periods: Sequence[Period]) -> Readings:
     # A row shows the verdict on the last whole hour, so the verdict on its own hour comes later.
     later = np.searchsorted(time, time[rows] + HOUR - int(record.calibration.usual_step * HOUR / 2)).clip(1, len(time))
     base = flags[rows] | flags[np.maximum(later - 1, rows)]
-    known = Readings(
-        plant, time[rows], table, tracked_factors(record, rows), _since_start(time, record.health.status)[rows], base
-    )
-    readings = _possible(replace(known, set_aside=tuple(aside)), diagnosed_drivers(record, rows))
+    diagnosed, since_start = as_diagnosed(record, rows), hours_since_start(time, record.health.status)[rows]
+    known = Readings(plant, time[rows], table, diagnosed.factors, since_start, base, tuple(aside))
+    readings = _possible(known, diagnosed.drivers)
     base = readings.base_load
-    if record.calibration.usual_step < 0.9:  # hours; rows within an hour need a verdict of their own
+    if record.calibration.usual_step < _SUB_HOURLY:  # rows within an hour need a verdict of their own
         for period in periods:
             inside = within(period, readings.time)
             if to_micros(period.end) - to_micros(period.start) < _SHORT and not base[inside].any():
@@ -102,26 +104,20 @@ def diagnosed_readings(record: Record, periods: Sequence[Period]) -> Readings:
     return _without_peak_firing(replace(readings, base_load=base))
 
 
-def diagnosed_drivers(record: Record, rows: IntArray) -> FloatArray:
-    """The drivers as the diagnosis has them. An unlogged mode has its usual size, as in corrected output."""
-    wiring = record.calibration.wiring
-    drivers = {name: record.health.columns[f"{name}_expected"][rows] for name in wiring.drivers}
-    for name in set(SWITCHES) & set(wiring.assumed):
-        size = record.calibration.modes.get(name, SWITCHES[name].usual) * (name in wiring.switches)
-        drivers[name] = size * np.sign(drivers[name])
-    return np.column_stack(list(drivers.values()))
-
-
-def tracked_factors(record: Record, rows: IntArray) -> FloatArray:
-    columns = [record.health.columns[f"{name}_pct"][rows] for name in record.calibration.engine.factors]
-    return np.asarray(np.nan_to_num(np.column_stack(columns)) / 100)
+def as_diagnosed(record: Record, rows: IntArray) -> Diagnosed:
+    """The engine and its surroundings in these rows of the health."""
+    calibration, columns = record.calibration, record.health.columns
+    drivers = np.column_stack([columns[f"{name}_expected"][rows] for name in calibration.wiring.drivers])
+    factors = np.column_stack([columns[f"{name}_pct"][rows] for name in calibration.engine.factors]) / 100
+    filter_rise = {FILTER_RISE: columns[FILTER_RISE][rows]} if FILTER_RISE in columns else {}
+    return Diagnosed.of(calibration, drivers, factors, filter_rise)
 
 
 def bare_readings(unit: Unit, rows: Rows) -> Readings:
     """Of rows that are too few for a diagnosis. The engine is tuned to the rows themselves."""
     rows, dropped = without_exclusions(unit, rows)
     status = Screen().step(unit, rows, dropped)
-    since_start, rows = _since_start(rows.time, status)[status == Status.OK], rows[status == Status.OK]
+    since_start, rows = hours_since_start(rows.time, status)[status == Status.OK], rows[status == Status.OK]
     if not len(rows):
         raise InputError(f"{unit.name}: no row shows a steady, loaded engine. Check the units of power and [engine].")
     values = with_total_fuel(rows.values)
@@ -140,8 +136,8 @@ def _around(period: Period) -> tuple[int, int]:
     return to_micros(period.start) - NEIGHBOURHOOD, to_micros(period.end) + NEIGHBOURHOOD
 
 
-def _since_start(time: IntArray, status: IntArray) -> FloatArray:
-    return np.asarray((time - np.maximum.accumulate(np.where(status == Status.STOPPED, time, -(2**60)))) / HOUR)
+def hours_since_start(time: IntArray, status: IntArray) -> FloatArray:
+    return np.asarray((time - np.maximum.accumulate(np.where(status == Status.STOPPED, time, LONG_AGO))) / HOUR)
 
 
 def _possible(readings: Readings, fallback: FloatArray) -> Readings:

@@ -5,7 +5,7 @@ import pytest
 
 from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.monitors.redundancy import Redundancy
-from gaspath.diagnosis.preparation.screening import without_exclusions
+from gaspath.diagnosis.preparation.exclusions import without_exclusions
 from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.clock import HOUR, to_datetime, to_micros
 from gaspath.domain.findings import Kind

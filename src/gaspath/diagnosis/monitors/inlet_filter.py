@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gaspath.diagnosis.findings.ledger import Assessment, Ledger
+from gaspath.diagnosis.monitors.performance.correction import FILTER_RISE
 from gaspath.diagnosis.monitors.protocol import Batch, Columns
 from gaspath.diagnosis.monitors.wear import Excursion
 from gaspath.domain.arrays import FloatArray, IntArray
@@ -58,7 +59,7 @@ class FilterWatch:
             taken = self._until_change(time[:2048], drop[:2048], ledger)
             time, drop = time[taken:], drop[taken:]
         rise = corrected - self.baseline_drop
-        return Columns(by_sample={"filter_drop_corrected_pa": corrected, "filter_drop_rise_pa": rise})
+        return Columns(by_sample={"filter_drop_corrected_pa": corrected, FILTER_RISE: rise})
 
     def maintain(self, work: Maintenance, ledger: Ledger) -> None:
         if work.kind in ("filter_change", "overhaul"):

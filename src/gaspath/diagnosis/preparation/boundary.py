@@ -53,7 +53,12 @@ def with_total_fuel(values: dict[str, FloatArray]) -> dict[str, FloatArray]:
 
 
 def rated_fuel_flow(engine: Engine) -> float:
-    return engine.sheet.power / engine.sheet.efficiency / engine.heating_value
+    return engine.sheet.heat_input / engine.heating_value
+
+
+def load_by_fuel(share: FloatArray | float) -> FloatArray | float:
+    """Roughly, the share of the rated power that this share of the rated fuel flow gives (the Willans line)."""
+    return (share - _NO_LOAD_FUEL) / (1 - _NO_LOAD_FUEL)
 
 
 def inlet_heating(engine: Engine, given: Given) -> FloatArray | float:
@@ -97,7 +102,7 @@ def injection(engine: Engine, given: Given, fluid: str) -> FloatArray | float:
 def _load(engine: Engine, given: Given) -> FloatArray | float:
     """Roughly, as a share of the rating."""
     if engine.set_by == "fuel_flow":
-        return (given["fuel_flow"] / rated_fuel_flow(engine) - _NO_LOAD_FUEL) / (1 - _NO_LOAD_FUEL)
+        return load_by_fuel(given["fuel_flow"] / rated_fuel_flow(engine))
     return given["power"] / engine.sheet.power if engine.set_by == "power" else 1.0
 
 

@@ -14,14 +14,13 @@ from gaspath.diagnosis.preparation.plausibility import (
     still_wrong,
     with_inlet_pressure,
 )
+from gaspath.diagnosis.preparation.repeats import count_repeats
 from gaspath.diagnosis.preparation.wiring import VANES, Wiring
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
-from gaspath.domain.clock import HOUR
+from gaspath.domain.clock import HOUR, LONG_AGO
 from gaspath.domain.health import Status
 from gaspath.domain.rows import Rows
 from gaspath.engine.model import Engine
-
-_LONG_AGO = -(2**60)
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Sampler:
     reading: FloatArray  # the same row's
     held: BoolArray  # see plausibility.still_wrong
     last_sample: int | None = None
-    last_stop: int = _LONG_AGO
+    last_stop: int = LONG_AGO
     idle: int = 0  # microseconds stopped since the last sample
 
     @classmethod
@@ -162,12 +161,9 @@ class Sampler:
         return elapsed / HOUR, np.maximum(elapsed - np.diff(idle[last_row], prepend=0), 0) / HOUR
 
     def _count_repeats(self, changed: FloatArray) -> FloatArray:
-        """A sample in which a signal is missing neither adds to its count nor ends it."""
-        total = np.vstack([self.repeats, self.repeats + np.cumsum(changed == 0, axis=0)])
-        at_change = np.vstack([np.zeros_like(self.repeats), np.where(changed > 0, total[1:], 0.0)])
-        repeats: FloatArray = total - np.maximum.accumulate(at_change, axis=0)
-        self.repeats = repeats[-1].copy()
-        return repeats[1:]
+        repeats = count_repeats(self.repeats, changed)
+        self.repeats = repeats[-1].copy() if len(repeats) else self.repeats
+        return repeats
 
 
 def fill_forward(table: FloatArray) -> FloatArray:

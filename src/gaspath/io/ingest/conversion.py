@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from gaspath.diagnosis.preparation.virtual import trusted_estimate
 from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.rows import Rows
@@ -37,7 +38,7 @@ class Converter:
     def rows(self) -> Rows:
         channels = self.unit_file.channels
         flagged = self._flagged()
-        estimates = {signal: self._estimate(signal) for signal in self.unit_file.sensors}
+        estimates = {name: trusted_estimate(sensor, self._column) for name, sensor in self.unit_file.sensors.items()}
         uses = Counter(column for channel in channels.values() for column in channel.columns)
         # The barometer comes first, since gauge pressures need it.
         for signal in sorted(channels, key=lambda name: name != "ambient_pressure"):
@@ -63,11 +64,6 @@ class Converter:
         for flag in self.unit_file.keys.flags.values():
             flagged |= is_on(self._column(flag.column), flag.values)
         return flagged
-
-    def _estimate(self, signal: str) -> tuple[FloatArray, FloatArray]:
-        sensor = self.unit_file.sensors[signal]
-        estimate = sensor.estimate(np.column_stack([self._column(name) for name in sensor.inputs]))
-        return np.where(estimate.outside, np.nan, estimate.value), np.where(estimate.outside, np.nan, estimate.sd)
 
     def _measured(self, channel: Channel) -> FloatArray:
         if channel.is_flag:

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from gaspath.diagnosis.preparation.running import activity
 from gaspath.domain.errors import InputError
 from gaspath.domain.rows import Rows
 from gaspath.domain.signals import SIGNALS
@@ -12,7 +13,6 @@ from gaspath.io.ingest.reading import ReaderState, Reading
 from gaspath.io.ingest.samples import SampleReader
 from gaspath.io.ingest.settling import settled
 from gaspath.io.ingest.unit_checks.contradictions import check_units
-from gaspath.io.ingest.unit_checks.evidence import looks_running
 from gaspath.io.source import Source
 from gaspath.io.tables.numbers import is_no_value
 from gaspath.io.tables.series import SeriesSet
@@ -127,6 +127,6 @@ def _notes(reader_state: ReaderState, unit_file: UnitFile) -> list[str]:
 
 
 def _coverage(rows: Rows, unit_file: UnitFile) -> dict[str, float]:
-    running = looks_running(rows.values, unit_file.unit.sheet, len(rows))
+    running = activity(unit_file.unit, rows).running
     total = max(1, int(np.count_nonzero(running)))
     return {name: float(np.count_nonzero(running & ~np.isnan(values)) / total) for name, values in rows.values.items()}

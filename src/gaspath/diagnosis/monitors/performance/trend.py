@@ -22,39 +22,45 @@ from gaspath.inference.edge import innovate, update
 
 _LEVEL, _RATE, _ERROR, _NOISE, _OFFSET = range(5)  # the coefficients follow
 _MONTH = 720.0  # hours
+_OFFSET_SD = 0.1  # before any reading: a data sheet and a meter may differ by this share
+_LAST_MODELLED, _OUTLIERS = range(2)  # in Trend.memory
 
 
 class TrendModel(NamedTuple):
     """Standard deviations. Changes are within a month of running."""
 
     noise: float  # of one reading; half of its variance lasts
-    jitter: float = 0.002  # of the level
+    jitter: float = 0.002  # the level's random walk
     rate: float = 2e-5  # an hour: 1.5 % a month
-    rate_change: float = 7e-6
-    rate_memory: float = 1000.0  # hours
+    rate_change: float = 7e-6  # the rate's random walk
+    rate_memory: float = 1000.0  # running hours; fouling slows as it goes on
     analysis_drift: float = 0.001  # of the analysis's error, at least
     band_drift: float = 0.5  # and further, as a share of the analysis's own band
-    analysis_noise: float = 3e-4
-    noise_memory: float = 8.0  # hours
+    analysis_noise: float = 3e-4  # from one sample to the next
+    noise_memory: float = 8.0  # hours, of the half that lasts
     ageing: float = 0.05  # share of its prior spread by which a coefficient may move
     least_step: float = 0.002  # a larger move of the analysis between two samples is a step, if beyond its band
     step_error: float = 0.4  # share of a step that may be the analysis's error
     relearning: float = 0.0  # share of its prior spread that each coefficient regains at an unforeseen step
     outlier: float = 3.5  # standard deviations
-    outliers_in_step: float = 10.0  # readings in a row, on one side
+    outliers_in_step: float = 10.0  # outliers in a row, on one side, that are taken for a step
 
 
 class Observed(NamedTuple):
     """One entry for each sample."""
 
     reading: FloatArray  # NaN where there is none
-    terms: FloatArray
+    terms: FloatArray  # the regressors of the correction's error
     modelled: FloatArray  # NaN where there is no analysis
     modelled_sd: FloatArray
-    worked: FloatArray  # hours
-    elapsed: FloatArray
-    doubt: FloatArray  # a standard deviation that no reading can reduce
+    worked: FloatArray  # running hours since the sample before
+    elapsed: FloatArray  # hours of the clock
+    systematic_sd: FloatArray  # an error that no number of readings reduces
     jump: FloatArray  # the size of a step that the analysis does not show, such as a retuned curve's; or 0
+
+    def without_analysis(self) -> "Observed":
+        """For the baseline, in which the analysis finds no change by definition."""
+        return self._replace(modelled=np.full(len(self.modelled), np.nan))
 
 
 class TrendTrace(NamedTuple):
@@ -62,7 +68,7 @@ class TrendTrace(NamedTuple):
     sd: FloatArray
     corrected: FloatArray  # each reading that was used, less the offset and its terms
     at_reference: FloatArray  # the offset and the terms in the reference weather
-    innovation: FloatArray
+    innovation: FloatArray  # NaN while the filter is too unsure for it to show the noise
     modelled: FloatArray  # the last that the analysis gave
 
 
@@ -78,7 +84,7 @@ class Trend:
     @classmethod
     def start(cls, model: TrendModel, spreads: FloatArray, reference: FloatArray, baseline_hours: float) -> Self:
         """At the baseline's start. The level may move within the baseline, but its mean there is zero."""
-        covariance = np.diag(np.concatenate([[0.0, 0.0, 0.0, model.noise / 2, 0.1], spreads]) ** 2)
+        covariance = np.diag(np.concatenate([[0.0, 0.0, 0.0, model.noise / 2, _OFFSET_SD], spreads]) ** 2)
         slope = model.rate * np.array([-baseline_hours / 2, 1.0, baseline_hours / 2])
         covariance[:_NOISE, :_NOISE] = np.outer(slope, slope)
         return cls(model, spreads, reference, np.zeros(len(covariance)), covariance, np.zeros(2))
@@ -99,8 +105,8 @@ class Trend:
             found[:, now] = row @ mean, row @ covariance @ row + 0.5 * self.model.noise**2
         return found[0], np.sqrt(found[1])
 
-    def release(self, baseline: Observed, used: BoolArray) -> None:
-        """At the baseline's end. The mean of its corrected readings is zero by definition."""
+    def end_baseline(self, baseline: Observed, used: BoolArray) -> None:
+        """Fix the offset: the mean of the baseline's corrected readings is zero by definition."""
         if used.any():
             definition = np.concatenate([np.zeros(_OFFSET), [1.0], baseline.terms[used].mean(axis=0)])
             gain = np.empty(len(self.mean))
@@ -120,7 +126,7 @@ class Trend:
     def rebase(self) -> None:
         """The engine as it now is becomes the reference."""
         self.mean[:_NOISE], self.covariance[:_NOISE], self.covariance[:, :_NOISE], self.memory[:] = 0.0, 0.0, 0.0, 0.0
-        self.covariance[_OFFSET, _OFFSET] += 0.1**2
+        self.covariance[_OFFSET, _OFFSET] += _OFFSET_SD**2
         self.covariance[_RATE, _RATE] = self.model.rate**2
 
 
@@ -137,6 +143,7 @@ def _step(covariance: FloatArray, variance: float) -> None:
 def _predict(
     model: TrendModel, spreads: FloatArray, mean: FloatArray, covariance: FloatArray, worked: float, elapsed: float
 ) -> None:
+    """The time update, with the transition matrix written out, as it is nearly the identity."""
     kept, months = math.exp(-elapsed / model.noise_memory), worked / _MONTH
     mean[_LEVEL] += worked * mean[_RATE]
     slowed = math.exp(-worked / model.rate_memory)
@@ -174,7 +181,7 @@ def _follow(
         _predict(model, spreads, mean, covariance, seen.worked[now], seen.elapsed[now])
         _step(covariance, seen.jump[now] ** 2)
         if not np.isnan(seen.modelled[now]):
-            move, memory[0] = seen.modelled[now] - memory[0], seen.modelled[now]
+            move, memory[_LAST_MODELLED] = seen.modelled[now] - memory[_LAST_MODELLED], seen.modelled[now]
             drift = model.analysis_drift**2 + (model.band_drift * seen.modelled_sd[now]) ** 2
             covariance[_ERROR, _ERROR] += drift * seen.worked[now] / _MONTH
             if abs(move) > max(model.least_step, seen.modelled_sd[now]):
@@ -188,19 +195,19 @@ def _follow(
             predicted, variance = innovate(mean, covariance, row, gain)
             innovation, white = seen.reading[now] - predicted, 0.5 * model.noise**2
             side = np.sign(innovation) * (innovation**2 > model.outlier**2 * (variance + white))
-            memory[1] = memory[1] + side if side * memory[1] > 0 else side
-            if abs(memory[1]) >= model.outliers_in_step:
+            memory[_OUTLIERS] = memory[_OUTLIERS] + side if side * memory[_OUTLIERS] > 0 else side
+            if abs(memory[_OUTLIERS]) >= model.outliers_in_step:
                 _step(covariance, innovation**2)
                 for term in range(_OFFSET + 1, len(mean)):  # or the curves are wrong in these conditions
                     covariance[term, term] += (model.relearning * spreads[term - _OFFSET - 1]) ** 2
-                variance, memory[1] = innovate(mean, covariance, row, gain)[1], 0.0
+                variance, memory[_OUTLIERS] = innovate(mean, covariance, row, gain)[1], 0.0
             if variance < 2 * model.noise**2:
                 trace.innovation[now] = innovation
-            if memory[1] == 0:
+            if memory[_OUTLIERS] == 0:
                 update(mean, covariance, gain, innovation, variance + white)
                 left = seen.reading[now] - innovate(mean, covariance, row, gain)[0]
                 trace.corrected[now] = left + mean[_LEVEL] + mean[_NOISE]
         trace.level[now], trace.sd[now] = mean[_LEVEL], math.sqrt(max(covariance[_LEVEL, _LEVEL], 0.0))
-        trace.at_reference[now], trace.modelled[now] = mean[_OFFSET], memory[0]
+        trace.at_reference[now], trace.modelled[now] = mean[_OFFSET], memory[_LAST_MODELLED]
         for term in range(len(spreads)):
             trace.at_reference[now] += mean[_OFFSET + 1 + term] * reference[term]

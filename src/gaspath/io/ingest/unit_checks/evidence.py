@@ -1,13 +1,12 @@
 """What each column read under load and at rest, as evidence of its unit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import to_micros
-from gaspath.domain.sheet import DataSheet
 from gaspath.domain.signals import SIGNALS
 from gaspath.domain.units import ATMOSPHERE, find_measure, measures
 from gaspath.io.ingest.samples import gauge_track
@@ -18,20 +17,6 @@ from gaspath.io.unit_file.reader import UnitFile
 
 _MOST_SAMPLES = 20_000
 FEWEST_SAMPLES = 24
-
-
-def looks_running(values: Mapping[str, FloatArray], sheet: DataSheet, count: int) -> BoolArray:
-    """A rough sign of load, from the first of these signals that each row has. Screening has the last word."""
-    floors = {
-        "power": 0.1 * sheet.power,
-        "compressor_exit_pressure": 0.3 * sheet.pressure_ratio * ATMOSPHERE,
-        "exhaust_temperature": 0.65 * sheet.exhaust_temperature,
-    }
-    running, decided = np.zeros(count, bool), np.zeros(count, bool)
-    for signal in filter(values.__contains__, floors):
-        running |= ~decided & (values[signal] > floors[signal])
-        decided |= ~np.isnan(values[signal])
-    return running if decided.any() else ~running
 
 
 @dataclass(frozen=True)
