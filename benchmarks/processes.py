@@ -13,8 +13,8 @@ from typing import NamedTuple, Self
 
 import psutil
 
-_SAMPLE_SECONDS = 0.01
-_SAMPLES_A_SEARCH = 25  # finding the workers reads the whole process table
+_SAMPLE_SECONDS = 0.02
+_SAMPLES_A_SEARCH = 12  # finding the workers reads the whole process table
 COLUMNS = ("Wall, s", "CPU, s", "Peak, MB")
 
 
@@ -25,14 +25,20 @@ class Run(NamedTuple):
 
 
 def run_gaspath(*arguments: object, folder: Path | None = None, env: Mapping[str, str] | None = None) -> Run:
-    """A whole command, from the start of Python to its exit."""
-    command = [sys.executable, "-m", "gaspath", *map(str, arguments)]
+    return run_python("-m", "gaspath", *arguments, folder=folder, env=env)
+
+
+def run_python(
+    *arguments: object, folder: Path | None = None, env: Mapping[str, str] | None = None, python: str = sys.executable
+) -> Run:
+    """A whole process, from the start of Python to its exit."""
+    command = [python, *map(str, arguments)]
     with tempfile.TemporaryFile() as output:
         process = psutil.Popen(command, stdout=output, stderr=output, cwd=folder, env={**os.environ, **(env or {})})
         run = _follow(process, lambda: process.poll() is not None)
         if process.returncode:
             output.seek(0)
-            raise RuntimeError(f"{' '.join(command[2:])} failed:\n{output.read().decode(errors='replace')}")
+            raise RuntimeError(f"{' '.join(command[1:])} failed:\n{output.read().decode(errors='replace')}")
     return run
 
 
