@@ -1,6 +1,7 @@
 """The `gaspath` command: gathers the sub-commands and turns errors into exit statuses."""
 
 import logging
+import os
 import re
 import signal
 import sys
@@ -25,6 +26,7 @@ from gaspath.cli.commands import (
 )
 from gaspath.cli.terminal import Notices, printable
 from gaspath.domain.errors import GaspathError, InputError
+from gaspath.runner.process import ONE_BLAS_THREAD, collect_garbage_seldom
 
 _ORDER = (
     "demo",
@@ -93,6 +95,9 @@ def _start(
 
 def main() -> None:
     """Exit with 0 when the job was done, 2 for input that the user must mend, 130 on Ctrl-C, 1 otherwise."""
+    collect_garbage_seldom()
+    if sys.argv[1:2] != ["sensor"] and not ONE_BLAS_THREAD.keys() & os.environ.keys():
+        os.environ.update(ONE_BLAS_THREAD)  # NumPy reads them when it is imported
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
     try:

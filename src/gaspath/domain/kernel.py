@@ -12,6 +12,8 @@ from typing import TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.typing.templates import infer_global
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -31,17 +33,25 @@ def _record_symbol(record: numba.types.Record) -> tuple[str, tuple[str]]:
 numba.types.Record.mangling_args = property(_record_symbol)
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: object, context: object) -> object:
+        """Numba would first set up its whole compiler, which costs every run a third of a second."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile with Numba, cached per user so that a read-only package folder does no harm."""
-    folder = cache_folder(function.__module__)
-    # Numba's own cache goes stale, silently, when a callee in another file changes.
-    previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder or "")
-    try:
-        jit = numba.njit(cache=folder is not None, error_model="numpy", nogil=True, no_cfunc_wrapper=True)
-        return cast(Function, jit(function))
-    finally:
-        numba.config.CACHE_DIR = previous
+    dispatcher = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function)
+    if folder := cache_folder(function.__module__):
+        # Numba's own folder goes stale, silently, when a callee in another file changes.
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher._cache = _Cache(function)
+        finally:
+            numba.config.CACHE_DIR = previous
+    return cast(Function, dispatcher)
 
 
 def compiled(function: Function) -> Function:

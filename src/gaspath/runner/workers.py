@@ -5,12 +5,13 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from gaspath.domain.errors import GaspathError, InputError, MissingExtraError
+from gaspath.runner.process import ONE_BLAS_THREAD, collect_garbage_seldom
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # One job fills one core, so threads inside it would only fight the other jobs.
-_ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_THREAD = ONE_BLAS_THREAD | {"POLARS_MAX_THREADS": "1"}
 _CONNECT_SECONDS = 10
 _WORKER_WAIT_SECONDS = 60
 _DIED = "Its worker process died, perhaps for lack of memory."
@@ -36,7 +37,7 @@ def run_locally(
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
     def new_pool() -> Any:
-        return ProcessPoolExecutor(max_workers=1, env=_ONE_THREAD)
+        return ProcessPoolExecutor(max_workers=1, initializer=collect_garbage_seldom, env=_ONE_THREAD)
 
     waiting = list(reversed(jobs))
     idle = [new_pool() for _ in range(min(workers or cpu_count(), len(jobs)))]
