@@ -44,8 +44,10 @@ def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
     columns = []
     for name, column in zip(_defused(pl.Series(frame.columns, dtype=pl.String)), frame, strict=True):
         if column.dtype.is_float():
-            column = column.fill_nan(None)
-        elif column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            column = column.fill_nan(None) if column.is_nan().any() else column
+        elif isinstance(column.dtype, pl.Enum):
+            column = _defused(column.dtype.categories).gather(column.to_physical())
+        elif column.dtype in (pl.String, pl.Categorical):
             column = _defused(column.cast(pl.String))
         columns.append(column.alias(name))
     return pl.DataFrame(columns)

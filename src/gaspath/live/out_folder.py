@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from gaspath.domain.findings import Finding
 from gaspath.domain.health import Health
 from gaspath.io.output import replacing, replacing_file, write_json, write_text
-from gaspath.io.results.diagnosis import FORMAT, health_csv, write_findings
+from gaspath.io.results.diagnosis import FORMAT, append_health, write_findings
 from gaspath.io.unit_file.reader import UnitFile
 from gaspath.live.sources.lines import fingerprint
 from gaspath.live.standing import Standing
@@ -94,7 +94,7 @@ class OutFolder:
     def _append(self, file: BinaryIO, position: Position, first: int, fetch: Callable[[range], Health]) -> Receipt:
         for start in range(first, position.rows, _ROWS_AT_ONCE):
             health = fetch(range(start, min(start + _ROWS_AT_ONCE, position.rows)))
-            file.write(health_csv(health, self._unit_file, header=start == 0))
+            append_health(file, health, self._unit_file, header=start == 0)
         file.flush()
         os.fsync(file.fileno())  # before the receipt says so
         return self._receipt(file, file.tell(), position.rows, position)

@@ -1,6 +1,7 @@
 """Diagnoses one unit from its exports."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -36,7 +37,7 @@ from gaspath.runner.compiling import compile_notice
 
 Progress = Callable[[int, int], None]
 When = str | date  # or a datetime
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 25_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,13 +103,14 @@ class Diagnosis:
 
     def write(self, out: PathName) -> None:
         """Replace health.csv, findings.json, summary.json and report.html in a folder: all of them, or none."""
-        with replacing(out, self.inputs) as folder:
-            write_health(folder / "health.csv", self.record.health, self.unit_file)
+        with replacing(out, self.inputs) as folder, ThreadPoolExecutor(1) as beside:
+            table = beside.submit(write_health, folder / "health.csv", self.record.health, self.unit_file)
             self.write_reports(folder)
             if self.workbook:
                 from gaspath.io.results.workbook import write_workbook  # XlsxWriter is slow to import
 
                 write_workbook(folder / "workbook.xlsx", self.record, self.unit_file, self.months, self.work_tests)
+            table.result()
 
     def write_reports(self, folder: Path) -> None:
         """All but health.csv, to which a live feed appends."""
@@ -215,17 +217,26 @@ def baseline_rows(unit: Unit, rows: Rows) -> Rows:
 
 def fold(state: FoldState, rows: Rows, progress: Progress | None = None) -> tuple[FoldState, Health, list[Finding]]:
     """`step` over one row or more, in pieces that bound the memory, with `extra_fuel_pct` added."""
-    health = Health(rows.time, np.empty(len(rows), dtype=np.int64), {})
-    findings: dict[str, Finding] = {}
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        piece = slice(start, start + _ROWS_AT_ONCE)
-        state, part, changed = step(state, rows[piece])
-        health.status[piece] = part.status
-        for name, values in with_extra_fuel(state.calibration, part).columns.items():
-            if name not in health.columns:
-                health.columns[name] = np.full(len(rows), np.nan)
-            health.columns[name][piece] = values
-        findings |= {finding.id: finding for finding in changed}
-        if progress:
-            progress(start + len(part), len(rows))
+    # One block for all columns is much quicker to get from the system than one for each.
+    names = (*state.columns, "extra_fuel_pct")
+    table = np.empty((len(names), len(rows)))
+    health = Health(rows.time, np.empty(len(rows), dtype=np.int64), dict(zip(names, table, strict=True)))
+    calibration, findings = state.calibration, dict[str, Finding]()
+
+    def keep(part: Health, piece: slice) -> None:
+        health.status[piece], columns = part.status, with_extra_fuel(calibration, part).columns
+        for name, values in health.columns.items():
+            values[piece] = columns[name]
+
+    with ThreadPoolExecutor(1) as beside:  # keeps each piece while the next is diagnosed
+        kept = beside.submit(lambda: None)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            piece = slice(start, start + _ROWS_AT_ONCE)
+            state, part, changed = step(state, rows[piece])
+            kept.result()
+            kept = beside.submit(keep, part, piece)
+            findings |= {finding.id: finding for finding in changed}
+            if progress:
+                progress(start + len(part), len(rows))
+        kept.result()
     return state, health, list(findings.values())

@@ -1,12 +1,11 @@
 """The files that a diagnosis writes: health.csv, findings.json and summary.json (docs/outputs.md)."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import date, datetime, time, timedelta, timezone
-from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ import polars as pl
 from gaspath.advice.record import take
 from gaspath.advice.summary import Summary
 from gaspath.domain.arrays import IntArray
+from gaspath.domain.clock import DAY
 from gaspath.domain.findings import Finding
 from gaspath.domain.health import LEVELS, VOTED, Health, Status
 from gaspath.io.output import spreadsheet_safe, write_json
@@ -46,23 +46,21 @@ def health_frame(health: Health, unit_file: UnitFile) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def health_csv(health: Health, unit_file: UnitFile, header: bool = True) -> bytes:
+def append_health(file: BinaryIO, health: Health, unit_file: UnitFile, header: bool = True) -> None:
     """Some rows of health.csv."""
     frame = health_frame(health, unit_file).drop("time")
     fine = [name for name in frame.columns if name.endswith("_pct") or name.startswith("network_")]
     # Single precision holds more digits than any sensor has, and is written in half the time.
     frame = frame.with_columns(pl.col(fine).round(4).replace(-0.0, 0.0)).cast({pl.Float64: pl.Float32})
-    text = BytesIO()
     frame = spreadsheet_safe(frame).insert_column(0, stamps(health.time, unit_file.unit.zone))
-    frame.write_csv(text, include_header=header)
-    return text.getvalue()
+    frame.write_csv(file, include_header=header)
 
 
 def write_health(path: Path, health: Health, unit_file: UnitFile) -> None:
     """A piece at a time, so that years of rows need no second copy in memory."""
     with path.open("wb") as file:
         for start in range(0, len(health), _ROWS_AT_ONCE):
-            file.write(health_csv(take(health, slice(start, start + _ROWS_AT_ONCE)), unit_file, header=start == 0))
+            append_health(file, take(health, slice(start, start + _ROWS_AT_ONCE)), unit_file, header=start == 0)
 
 
 def write_findings(path: Path, findings: Iterable[Finding], unit_file: UnitFile) -> None:
@@ -88,10 +86,21 @@ def _place(column: str) -> int:
 
 def stamps(moments: IntArray, zone: str) -> pl.Series:
     local = wall_clock(moments, zone)
-    offsets, which = np.unique(local - moments, return_inverse=True)
-    labels = [time(tzinfo=timezone(timedelta(microseconds=int(offset)))).isoformat()[8:] for offset in offsets]
-    clock = pl.Series("time", local).cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.f")
-    return clock + pl.Series(labels, dtype=pl.String).gather(which)
+    days, times = np.divmod(local, DAY)
+    dates = _spelt(days, lambda day: day.cast(pl.Date).cast(pl.String))
+    clocks = _spelt(times, lambda since: since.cast(pl.Datetime("us")).dt.strftime("T%H:%M:%S%.f"))
+    return (dates + clocks + _spelt(local - moments, _offset_labels)).alias("time")
+
+
+def _spelt(values: IntArray, spell: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Each distinct value is spelt only once."""
+    distinct = pl.Series(values).unique().sort()
+    return spell(distinct).gather(distinct.to_numpy().searchsorted(values))
+
+
+def _offset_labels(offsets: pl.Series) -> pl.Series:
+    labels = [time(tzinfo=timezone(timedelta(microseconds=offset))).isoformat()[8:] for offset in offsets]
+    return pl.Series(labels, dtype=pl.String)
 
 
 def plain_data(value: Any, zone: str) -> Any:
