@@ -49,11 +49,16 @@ class Averager:
         self.last_row, self.last_gap = int(time[-1]), float(hours[-1])
 
         used, waited = np.flatnonzero(use), len(self.waiting)
-        rows = np.concatenate([self.waiting, table]) if waited else np.ascontiguousarray(table)
+        table = np.ascontiguousarray(table)
+        earlier = self.waiting if waited else table[:0]
         first, last, begun, self.covered = _cut(time[used], cover[used], self.last_used, self.covered, -waited)
-        self.waiting = rows[begun + waited :].copy()
+        self.waiting = np.concatenate([earlier[begun + waited :], table[max(begun, 0) :]])
         self.last_used = int(time[used[-1]]) if len(used) else self.last_used
-        return HourlyMeans(_means(rows, first + waited, last + waited), used[last], last == first)
+        totals, counts = np.zeros((2, len(first), table.shape[1]))
+        _add_up(earlier, table, first, last, totals, counts)
+        # A mean needs half of its rows: fewer would not stand for the same hour as the other signals.
+        means = totals / np.where(2 * counts > (last - first)[:, None], counts, np.nan)
+        return HourlyMeans(means, used[last], last == first)
 
 
 @kernel
@@ -75,14 +80,14 @@ def _cut(
 
 
 @kernel
-def _means(rows: FloatArray, first: IntArray, last: IntArray) -> FloatArray:
-    """A mean needs half of its rows: fewer would not stand for the same hour as the other signals."""
-    means = np.empty((len(first), rows.shape[1]))
+def _add_up(
+    earlier: FloatArray, table: FloatArray, first: IntArray, last: IntArray, totals: FloatArray, counts: FloatArray
+) -> None:
+    """Each hour's known values. Rows before the table's first are the last of `earlier`."""
     for hour in range(len(first)):
-        for column in range(rows.shape[1]):
-            total, count = 0.0, 0
-            for row in range(first[hour], last[hour] + 1):
-                if not np.isnan(rows[row, column]):
-                    total, count = total + rows[row, column], count + 1
-            means[hour, column] = total / count if 2 * count > last[hour] - first[hour] else np.nan
-    return means
+        for row in range(first[hour], last[hour] + 1):
+            values = earlier[row] if row < 0 else table[row]
+            for column in range(len(values)):
+                known = not np.isnan(values[column])
+                totals[hour, column] += values[column] if known else 0.0
+                counts[hour, column] += known

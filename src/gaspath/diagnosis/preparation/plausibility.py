@@ -7,6 +7,7 @@ import numpy as np
 
 from gaspath.diagnosis.preparation.wiring import INJECTIONS, VANES, Wiring
 from gaspath.domain.arrays import BoolArray, FloatArray
+from gaspath.domain.kernel import kernel
 from gaspath.engine.inputs import DEMAND
 from gaspath.engine.model import Engine
 
@@ -43,7 +44,7 @@ _FALL_SIGMAS = 4.0
 def model_rows(engine: Engine, wiring: Wiring, drivers: FloatArray) -> FloatArray:
     """The drivers, and what the healthy engine would show for them."""
     outputs = engine.predict(wiring.conditions(engine, drivers))
-    return np.hstack([drivers, outputs[:, [engine.outputs.index(name) for name in wiring.measured]]])
+    return np.hstack([drivers, outputs.take([engine.outputs.index(name) for name in wiring.measured], axis=1)])
 
 
 def out_of_range(engine: Engine, wiring: Wiring, readings: FloatArray) -> BoolArray:
@@ -103,9 +104,16 @@ def inconsistent(engine: Engine, wiring: Wiring, readings: FloatArray, modelled:
 
 def still_wrong(readings: FloatArray, wrong: BoolArray) -> BoolArray:
     """A signal that jumped to an impossible value is wrong while it stays there, though the engine may pass it."""
-    rows = np.arange(len(readings))[:, None]
-    changed = np.diff(readings, axis=0, prepend=np.nan) != 0
-    return np.take_along_axis(wrong, np.maximum.accumulate(rows * changed), axis=0)
+    _hold(readings, held := wrong.copy())
+    return held
+
+
+@kernel
+def _hold(readings: FloatArray, wrong: BoolArray) -> None:
+    for row in range(1, len(readings)):
+        for column in range(readings.shape[1]):
+            if readings[row, column] == readings[row - 1, column]:
+                wrong[row, column] = wrong[row - 1, column]
 
 
 def falls(wiring: Wiring, residuals: FloatArray) -> FloatArray:

@@ -19,6 +19,7 @@ from gaspath.diagnosis.preparation.wiring import VANES, Wiring
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import HOUR, LONG_AGO
 from gaspath.domain.health import Status
+from gaspath.domain.kernel import kernel
 from gaspath.domain.rows import Rows
 from gaspath.engine.model import Engine
 
@@ -103,9 +104,16 @@ class Sampler:
             Status.BAD_INPUT
         )
 
-        changed = np.where(np.isnan(readings), np.nan, filled[1:] != filled[:-1])
-        flag = np.abs(np.sign(rows.values["base_load"][steady])) if "base_load" in rows.values else np.nan * steady
-        table = np.column_stack([readings, healthy, changed, flag])[status[steady] == Status.OK]
+        flag = np.abs(np.sign(rows.values.get("base_load", np.full(len(rows), np.nan))[steady]))
+        used = np.flatnonzero(status[steady] == Status.OK)
+        _lay_out(
+            used,
+            readings,
+            np.ascontiguousarray(healthy),
+            filled,
+            flag,
+            table := np.empty((len(used), 3 * len(self.known) + 1)),
+        )
         stopped = np.where(status == Status.STOPPED, self.averager.gaps(time), 0)
         means, last_row, single = self.averager.step(time, status == Status.OK, table)
         last_stop = np.maximum.accumulate(np.where(stopped > 0, time, self.last_stop))
@@ -168,5 +176,28 @@ class Sampler:
 
 def fill_forward(table: FloatArray) -> FloatArray:
     """Replace each NaN by the last number above it."""
-    source = np.where(np.isnan(table), 0, np.arange(len(table))[:, None])
-    return np.take_along_axis(table, np.maximum.accumulate(source, axis=0), axis=0)
+    _fill_forward(filled := table.astype(np.float64, order="C"))
+    return filled
+
+
+@kernel
+def _fill_forward(table: FloatArray) -> None:
+    for row in range(1, len(table)):
+        for column in range(table.shape[1]):
+            if np.isnan(table[row, column]):
+                table[row, column] = table[row - 1, column]
+
+
+@kernel
+def _lay_out(
+    rows: IntArray, readings: FloatArray, healthy: FloatArray, filled: FloatArray, flag: FloatArray, table: FloatArray
+) -> None:
+    """What is averaged of these rows: readings, the model's values, whether each reading changed, and the flag."""
+    signals = readings.shape[1]
+    for place, row in enumerate(rows):
+        for signal in range(signals):
+            reading = readings[row, signal]
+            table[place, signal], table[place, signals + signal] = reading, healthy[row, signal]
+            changed = filled[row + 1, signal] != filled[row, signal]
+            table[place, 2 * signals + signal] = np.nan if np.isnan(reading) else changed
+        table[place, 3 * signals] = flag[row]
