@@ -16,7 +16,7 @@ from gaspath.diagnosis.monitors.ring.readings import median_of, stands_alone
 from gaspath.diagnosis.monitors.ring.records import CUSUM, MISFIT, Record, Records
 from gaspath.diagnosis.preparation.voting import MAD_TO_SD
 from gaspath.domain.arrays import BoolArray, FloatArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import compiled, kernel
 
 LEAST_SIZE = 3.4  # K; three fifths of what 1 % of one combustor's fuel makes
 _CREEP_FACTOR = 1.45  # the threshold against the reference, over that of a step from the pattern of the last days
@@ -142,7 +142,7 @@ def run(hours: Records, first: int, pattern: Pattern, tests: Tests, faults: Reco
     return len(hours)
 
 
-@kernel
+@compiled
 def _bound(
     errors: FloatArray, wander: FloatArray, near: FloatArray, faults: Records, most: float, noise: float
 ) -> None:
@@ -156,7 +156,7 @@ def _bound(
             errors[k] = min(max(errors[k] - wander[k], -most), most) / (1 + caution * near[k] ** 2)
 
 
-@kernel
+@compiled
 def _test_sizes(
     hour: Record, tests: Tests, faults: Records, errors: FloatArray, wander: FloatArray, near: FloatArray
 ) -> float:
@@ -198,7 +198,7 @@ def _test_sizes(
     return 1.0 if dropouts >= DROPOUT_ALARM else largest / SIZE_ALARM
 
 
-@kernel
+@compiled
 def _test_size(cold: Record, hot: Record, size: float, step: float, threshold: float, time: int) -> float:
     """`size` is against the reference, and `step` against the reference with its wander."""
     if abs(size) < HYSTERESIS * threshold and cold["total"] == 0 and hot["total"] == 0:
@@ -209,7 +209,7 @@ def _test_size(cold: Record, hot: Record, size: float, step: float, threshold: f
     return max(_add(cold, evidence if size < 0 else -1.0, time), _add(hot, evidence if size > 0 else -1.0, time))
 
 
-@kernel
+@compiled
 def _test_misfit(test: Record, misfit: bool, scatter: float, time: int) -> bool:
     """Whether the whole pattern has ceased to fit, fits again, or has not fitted for so long that it must be new."""
     if misfit:
@@ -221,7 +221,7 @@ def _test_misfit(test: Record, misfit: bool, scatter: float, time: int) -> bool:
     return bool(test["total"] >= MISFIT_ALARM)
 
 
-@kernel
+@compiled
 def _test_spread(hour: Record, tests: Tests, faults: Records) -> bool:
     lowest, highest = np.inf, -np.inf
     for k in range(len(hour["readings"])):
@@ -238,7 +238,7 @@ def _test_spread(hour: Record, tests: Tests, faults: Records) -> bool:
     return _add(tests.spread[0], 1.0 if beyond else -0.5, hour["time"]) >= SPREAD_ALARM
 
 
-@kernel
+@compiled
 def _add(cusum: Record, evidence: float, time: int) -> float:
     if cusum["total"] == 0:
         if evidence <= 0:
@@ -249,7 +249,7 @@ def _add(cusum: Record, evidence: float, time: int) -> float:
     return float(cusum["total"])
 
 
-@kernel
+@compiled
 def _scatter(errors: FloatArray, scratch: FloatArray) -> float:
     """A standard deviation that a spot does not raise."""
     probes = len(errors)
@@ -258,7 +258,7 @@ def _scatter(errors: FloatArray, scratch: FloatArray) -> float:
     return MAD_TO_SD * median_of(scratch[probes:], scratch) * probes / (probes - 1)
 
 
-@kernel
+@compiled
 def _learn_noise(tests: Tests, errors: FloatArray) -> None:
     total, count, most = 0.0, 0, 2 * _CLIP**2 * max(tests.noise[0]["variance"], _LEAST_NOISE)
     for k in range(len(errors)):
@@ -269,7 +269,7 @@ def _learn_noise(tests: Tests, errors: FloatArray) -> None:
         _average(tests.noise[0], total / count / 2)
 
 
-@kernel
+@compiled
 def _average(scatter: Record, variance: float) -> None:
     scatter["hours"] = min(scatter["hours"] + 1, _MEMORY)
     scatter["variance"] += (variance - scatter["variance"]) / scatter["hours"]

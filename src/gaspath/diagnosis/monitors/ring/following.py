@@ -8,7 +8,7 @@ from gaspath.diagnosis.monitors.ring.geometry import TURN
 from gaspath.diagnosis.monitors.ring.readings import median_of
 from gaspath.diagnosis.monitors.ring.records import STREAK, Record, Records
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import compiled
 
 SIZE_HOURS = 12  # over which a fault's size is averaged
 _SETTLED_HOURS, _LONGEST_WAIT = 48, 96  # from this age, a steady fault's review may wait so long
@@ -26,7 +26,7 @@ _FURTHEST_SHIFT = 2.5  # widths
 _IN_SIGHT = 0.3  # the least sum of squares of a streak's shape from which its size can be told
 
 
-@kernel
+@compiled
 def follow_faults(
     hour: Record, faults: Records, errors: FloatArray, spots: FloatArray, near: FloatArray, scratch: FloatArray
 ) -> bool:
@@ -64,12 +64,12 @@ def follow_faults(
     return decide
 
 
-@kernel
+@compiled
 def has_ended(fault: Record) -> bool:
     return bool(fault["calm"] >= (_CALM_HOURS_IF_UNSTEADY if fault["unsteady"] else _CALM_HOURS))
 
 
-@kernel
+@compiled
 def is_due(fault: Record) -> bool:
     """For its review, which waits while its size is steady; or at once if it has fast grown worse."""
     size, reviewed, threshold = abs(fault["size"]), fault["reviewed_size"], fault["threshold"]
@@ -77,7 +77,7 @@ def is_due(fault: Record) -> bool:
     return bool(fault["hours"] >= fault["due"] + steady * _LONGEST_WAIT or size > 1.5 * reviewed + threshold)
 
 
-@kernel
+@compiled
 def _fit_streak(hour: Record, fault: Record, errors: FloatArray, shape: FloatArray) -> tuple[float, bool]:
     """This hour's size, with a free mean, after a damped Gauss-Newton step for the place. Fills in the shape.
 
@@ -107,18 +107,18 @@ def _fit_streak(hour: Record, fault: Record, errors: FloatArray, shape: FloatArr
     return float(fault["size"]), False
 
 
-@kernel
+@compiled
 def _apart(hour: Record, fault: Record, probe: int) -> float:
     turns = probe / len(hour["readings"]) - (fault["centre"] + fault["shift"] + hour["angle"]) / TURN
     return float(TURN * (turns - math.floor(turns + 0.5)))
 
 
-@kernel
+@compiled
 def _streak_at(hour: Record, fault: Record, probe: int, widths: float) -> float:
     return math.exp(-0.5 * (_apart(hour, fault, probe) / (widths * fault["width"])) ** 2)
 
 
-@kernel
+@compiled
 def _follow(hour: Record, fault: Record, size: float) -> bool:
     fault["hours"] += 1
     if (abs(size) if fault["probe"] != STREAK else size * math.copysign(1.0, fault["peak_k"])) < fault["level"]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gaspath.diagnosis.monitors.ring.geometry import Geometry
 from gaspath.diagnosis.monitors.ring.swirl import BUMPS, SwirlPrior
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import compiled
 
 ComplexArray = NDArray[np.complex128]
 
@@ -89,7 +89,7 @@ def workspace(pattern: Pattern) -> Linearisation:
     return Linearisation(np.zeros_like(pattern.mean), np.zeros_like(pattern.mean), slopes, by_probe, by_probe.copy())
 
 
-@kernel
+@compiled
 def swirl_angle(pattern: Pattern, angle: float, terms: FloatArray) -> tuple[float, float]:
     """The chart's angle corrected from the anchor on; and the correction at the anchor, which moves no reading."""
     correction = 0.0
@@ -99,7 +99,7 @@ def swirl_angle(pattern: Pattern, angle: float, terms: FloatArray) -> tuple[floa
     return angle, correction
 
 
-@kernel
+@compiled
 def predict(pattern: Pattern, angle: float, terms: FloatArray, out: Linearisation) -> None:
     """Fill in this hour's regressors and pattern."""
     mean, waves, h, reference, wander = pattern.mean, pattern.waves, out.regressors, out.reference, out.wander
@@ -120,7 +120,7 @@ def predict(pattern: Pattern, angle: float, terms: FloatArray, out: Linearisatio
             wander[k] += passing.real * waves[0, m, k] - passing.imag * waves[1, m, k]
 
 
-@kernel
+@compiled
 def linearise(pattern: Pattern, terms: FloatArray, out: Linearisation) -> float:
     """After `predict`, fill in the rest. Returns the variance of the reference at one thermocouple."""
     mean, covariance, sensitivity = pattern.mean, pattern.covariance, pattern.sensitivity
@@ -148,7 +148,7 @@ def linearise(pattern: Pattern, terms: FloatArray, out: Linearisation) -> float:
     return variance
 
 
-@kernel
+@compiled
 def update(
     pattern: Pattern, at: Linearisation, innovation: FloatArray, noise: float, wander: float, hours: int
 ) -> None:
@@ -203,7 +203,7 @@ def update(
         covariance[m, _FIXED_WANDER, _FIXED_WANDER] += (1 - kept**2) * wander / len(mean)
 
 
-@kernel
+@compiled
 def _fill_in(innovation: FloatArray, variances: FloatArray, cosines: FloatArray) -> None:
     """Put in each NaN's place what the others lead one to expect, so that it teaches nothing. By Gauss-Seidel."""
     probes, missing = len(innovation), np.isnan(innovation)
@@ -221,7 +221,7 @@ def _fill_in(innovation: FloatArray, variances: FloatArray, cosines: FloatArray)
                 innovation[k] -= total / precision[0]
 
 
-@kernel
+@compiled
 def _update_swirl(
     covariance: FloatArray, change: FloatArray, gains: FloatArray, slopes: FloatArray, error: float, variance: float
 ) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from gaspath.diagnosis.monitors.ring.columns import SPREADS
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import compiled, kernel
 from gaspath.domain.unit import Ring
 
 BEYOND_ANY_RING = 100.0  # K; twice a healthy ring's spread, and the limit where no allowable spread applies
@@ -37,7 +37,7 @@ def blank_dead(readings: FloatArray, median: FloatArray, inlet: FloatArray) -> N
                 readings[row, k] = np.nan
 
 
-@kernel
+@compiled
 def median_of(values: FloatArray, scratch: FloatArray) -> float:
     """Without the NaNs. An insertion sort is quicker than NumPy's at a ring's size, and compiles in no time."""
     count = 0
@@ -51,7 +51,7 @@ def median_of(values: FloatArray, scratch: FloatArray) -> float:
     return float(scratch[(count - 1) // 2] + scratch[count // 2]) / 2 if count else np.nan
 
 
-@kernel
+@compiled
 def stands_alone(errors: FloatArray, probe: int, tolerance: float) -> bool:
     """Whether one reading is far off while its neighbours are not, which no streak that the ring resolves can do."""
     size = abs(errors[probe])
