@@ -40,7 +40,16 @@ def jobs_in(scratch: Path, writer: Version, wanted: list[str], quick: bool) -> I
         return scratch / name
 
     def diagnose(folder: Path) -> tuple[object, ...]:
-        return "-m", "gaspath", "diagnose", folder / "data.csv", "--unit", folder / "unit.toml", "--out", scratch / "out"
+        return (
+            "-m",
+            "gaspath",
+            "diagnose",
+            folder / "data.csv",
+            "--unit",
+            folder / "unit.toml",
+            "--out",
+            scratch / "out",
+        )
 
     def fleet(folder: Path) -> tuple[object, ...]:
         return "-m", "gaspath", "fleet", folder, "--out", scratch / "out"
@@ -54,7 +63,9 @@ def jobs_in(scratch: Path, writer: Version, wanted: list[str], quick: bool) -> I
         yield Job(f"`fleet` on {units} hourly years", fleet(small), fleet(write("write_fleet", "fleet", units)))
     if "study" in wanted:
         study = ("-m", "benchmarks.studies", "--study", "fleet", "--engines")
-        yield Job(f"The paper's fleet study: {engines} engines, both methods", (*study, 1, "--jobs", 1), (*study, engines))
+        yield Job(
+            f"The paper's fleet study: {engines} engines, both methods", (*study, 1, "--jobs", 1), (*study, engines)
+        )
 
 
 def compare(job: Job, versions: dict[str, Version], out: Path, repeats: int) -> Iterator[tuple[object, ...]]:

@@ -17,8 +17,8 @@ from gaspath.domain.arrays import FloatArray
 _BENDS = {-1 / 200: 0.06, 0.0: 0.34, 1 / 240: 0.12, 1 / 120: 0.14, 1 / 70: 0.14, 1 / 40: 0.12, 1 / 20: 0.08}
 _WANDER_DAYS = (400.0, 60.0, 25.0)  # after which the rate's wander has moved the level by one sd of noise
 _NOISE_DAYS = (1.5, 5.0, 15.0)  # the noise's correlation time
-_BEND, _WANDER, _NOISE = np.array(list(product(_BENDS, _WANDER_DAYS, _NOISE_DAYS))).T
-_LOG_PRIOR = np.log([_BENDS[bend] for bend in _BEND])
+_BEND, _LOG_PRIOR = np.array(list(_BENDS)), np.log(list(_BENDS.values()))[:, None]
+_WANDER, _NOISE = np.array(list(product(_WANDER_DAYS, _NOISE_DAYS))).T
 _WHITE_SHARE = 0.05
 _EARLIER_CYCLE_WEIGHT = 0.5  # cycles resemble each other without being alike
 _DRAWS = 1000
@@ -51,19 +51,24 @@ def extrapolate(cycle: Cycle, days: FloatArray, earlier: Sequence[Cycle] = (), o
     log_weight = _LOG_PRIOR + fit.log_evidence
     for other in earlier:
         log_weight += _EARLIER_CYCLE_WEIGHT * _TrendFit(other).log_evidence
-    weight = np.exp(log_weight - log_weight.max())
-    mean, sd = fit.predict(days)
+    weight = np.exp(log_weight - log_weight.max()).ravel()
+    mean, sd = (each.reshape(len(weight), -1) for each in fit.predict(days))
 
     random = np.random.default_rng(0)
     chosen = random.choice(len(weight), _DRAWS, p=weight / weight.sum())
     surprise = random.standard_t(len(cycle.days) - 2, (_DRAWS, 1))
-    draws = mean[chosen] + np.hypot(sd[chosen], offset_sd) * np.stack([surprise, -surprise])
-    low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=(0, 1))
+    centres, errors = mean[chosen], np.hypot(sd, offset_sd)[chosen] * surprise
+    draws = np.vstack([centres + errors, centres - errors]).T.copy()
+    draws.sort()  # which is quick, and makes the quantiles so
+    low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=1, overwrite_input=True)
     return Outlook(low, middle, high, weight @ mean / weight.sum())
 
 
 class _TrendFit:
-    """Generalised least squares for a and b under every hypothesis at once; the first axis is the hypothesis."""
+    """Generalised least squares for a and b under every hypothesis at once.
+
+    The first axis is the bend, and the second the wander and the noise, on which alone the covariance depends.
+    """
 
     def __init__(self, cycle: Cycle) -> None:
         self.days, count = cycle.days, len(cycle.days)
@@ -74,7 +79,7 @@ class _TrendFit:
         self.spread = np.linalg.inv(weighted @ self.basis)
         self.coefficients = self.spread @ weighted @ cycle.values[:, None]
         self.residual = cycle.values[:, None] - self.basis @ self.coefficients
-        squares = (self.residual.mT @ self.inverse @ self.residual)[:, 0, 0]
+        squares = (self.residual.mT @ self.inverse @ self.residual)[..., 0, 0]
         self.variance = np.maximum(squares / (count - 2), 1e-18)
         volume = np.linalg.slogdet(covariance)[1] - np.linalg.slogdet(self.spread)[1]
         self.log_evidence: FloatArray = -0.5 * (volume + (count - 2) * np.log(self.variance))
@@ -86,11 +91,11 @@ class _TrendFit:
         unseen = basis - gain @ self.basis
         own = self._covariance(days[None], days[None])[:, 0] + _WHITE_SHARE
         variance = own - (gain * cross).sum(-1) + (unseen @ self.spread * unseen).sum(-1)
-        return mean[..., 0], np.sqrt(np.maximum(variance, 0.0) * self.variance[:, None])
+        return mean[..., 0], np.sqrt(np.maximum(variance, 0.0) * self.variance[..., None])
 
     def _basis(self, days: FloatArray) -> FloatArray:
         # Each curve rises by one over the known days, so that the hypotheses' likelihoods can be compared.
-        bend = np.where(_BEND == 0, 1e-9, _BEND)[:, None]
+        bend = np.where(_BEND == 0, 1e-9, _BEND)[:, None, None]
         curve = np.expm1(-bend * (days - self.days[0])) / np.expm1(-bend * (self.days[-1] - self.days[0]))
         return np.stack([np.ones_like(curve), curve], axis=-1)
 

@@ -145,7 +145,7 @@ def water_ratio(temperature: ArrayLike, pressure: ArrayLike, relative_humidity: 
     """Water vapour in kg for each kg of dry air. Humidity is over liquid water, as weather stations report it."""
     celsius = np.asarray(temperature, dtype=np.float64) - 273.15
     saturation = 611.21 * np.exp((18.678 - celsius / 234.5) * celsius / (257.14 + celsius))  # Buck's equation
-    vapour = np.clip(np.asarray(relative_humidity, dtype=np.float64), 0.0, 1.0) * saturation
+    vapour = np.minimum(np.maximum(relative_humidity, 0.0), 1.0) * saturation
     return np.asarray(_WATER_OVER_AIR * vapour / (np.asarray(pressure, dtype=np.float64) - vapour))
 
 

@@ -40,14 +40,12 @@ class Factors(NamedTuple):
 
 
 INPUTS = Inputs._fields
-DEFAULTS = tuple(Inputs())
 VANES, HEATING_VALUE, DEMAND = (INPUTS.index(name) for name in ("guide_vanes", "heating_value", "demand"))
 
 
 def input_table(**given: ArrayLike) -> FloatArray:
     """Rows of inputs from some of them by name. Scalars and arrays may be mixed."""
     table = np.empty((*np.broadcast(*given.values()).shape, len(INPUTS)))
-    table[...] = DEFAULTS
-    for name, values in given.items():
-        table[..., INPUTS.index(name)] = values
+    for column, values in enumerate(Inputs(**given)):  # type: ignore[arg-type]
+        table[..., column] = values
     return table.reshape(-1, len(INPUTS))

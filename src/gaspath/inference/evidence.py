@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray
+from gaspath.domain.kernel import kernel
 
 
 class BayesFactor(NamedTuple):
@@ -19,14 +20,45 @@ def weigh(information: FloatArray, score: FloatArray, mean: FloatArray, sd: Floa
 
     With data y and precision W, `information` is G'WG and `score` is G'Wy.
     """
-    explained = np.einsum("...ij,...j->...i", information, mean)
-    pull = sd * (score - explained)
-    system = np.eye(mean.shape[-1]) + sd[..., :, None] * information * sd[..., None, :]
-    inverse = np.linalg.inv(system)
-    shift = np.einsum("...ij,...j->...i", inverse, pull)
-    fit = (mean * (score - 0.5 * explained) + 0.5 * pull * shift).sum(axis=-1)
-    spread = sd * np.sqrt(np.abs(np.diagonal(inverse, axis1=-2, axis2=-1)))
-    return BayesFactor(fit - 0.5 * np.linalg.slogdet(system).logabsdet, mean + sd * shift, spread)
+    size = score.shape[-1]
+    batches = np.broadcast_shapes(information.shape[:-2], score.shape[:-1], mean.shape[:-1], sd.shape[:-1])
+    # Side by side, which broadcasts them and gives the kernel one kind of array.
+    given, found = np.empty((*batches, size + 3, size)), np.empty((3, *batches, size))
+    given[..., :size, :], given[..., -3, :], given[..., -2, :], given[..., -1, :] = information, score, mean, sd
+    _weigh(given.reshape(-1, size + 3, size), found.reshape(3, -1, size))
+    return BayesFactor(found[0].sum(axis=-1), found[1], found[2])
+
+
+@kernel
+def _weigh(given: FloatArray, found: FloatArray) -> None:
+    """Each regressor's term of the log factor, its mean and its sd. Each batch's `information` is overwritten."""
+    size = given.shape[2]
+    for batch in range(len(given)):
+        system, score, mean, sd = given[batch], given[batch, -3], given[batch, -2], given[batch, -1]
+        terms = found[0, batch]
+        # In prior standard deviations from the prior mean, the precision is 1 + sd information sd.
+        for i in range(size):
+            explained = 0.0
+            for j in range(size):
+                explained += system[i, j] * mean[j]
+                system[i, j] = (i == j) + sd[i] * system[i, j] * sd[j]
+            terms[i], score[i] = mean[i] * (score[i] - 0.5 * explained), sd[i] * (score[i] - explained)
+        for k in range(size):  # invert it by Gauss-Jordan elimination, whose pivots give the determinant
+            pivot, system[k, k] = system[k, k], 1.0
+            terms[k] -= 0.5 * math.log(abs(pivot))
+            for j in range(size):
+                system[k, j] /= pivot
+            for i in range(size):
+                if i != k:
+                    multiple, system[i, k] = system[i, k], 0.0
+                    for j in range(size):
+                        system[i, j] -= multiple * system[k, j]
+        for i in range(size):
+            shift = 0.0
+            for j in range(size):
+                shift += system[i, j] * score[j]
+            terms[i] += 0.5 * score[i] * shift
+            found[1, batch, i], found[2, batch, i] = mean[i] + sd[i] * shift, sd[i] * math.sqrt(abs(system[i, i]))
 
 
 def log_share_above(edge: FloatArray, mean: FloatArray, sd: FloatArray) -> FloatArray:

@@ -4,10 +4,9 @@ Each step multiplies a reading by what the model gives after it, over what it gi
 cancels, so only its slopes matter.
 """
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -148,15 +147,11 @@ def _at_rated_firing(readings: Readings, inputs: _Inputs) -> FloatArray:
 
 def _efficiency(inputs: _Inputs, logs: FloatArray) -> FloatArray:
     """The logarithm of the compressor's isentropic efficiency."""
-    found = np.full(len(logs), np.nan)
-    air = np.column_stack([inputs[name] for name in ("water_ratio", "inlet_pressure", "inlet_temperature")])
-    for row in np.flatnonzero(np.isfinite(logs[:, 3:]).all(axis=1)):
-        (water, pressure, temperature), (hot, high) = air[row].tolist(), np.exp(logs[row, 3:]).tolist()
-        inlet = stream(humid_air(water), 1.0, pressure, temperature)
-        found[row] = compress(inlet, math.log(high / pressure), 1.0) / (
-            stream(inlet.gas, 1.0, high, hot).enthalpy - inlet.enthalpy
-        )
-    return np.asarray(np.log(found))
+    given: Any = inputs  # the engine's functions are typed for one number, and take arrays too
+    hot, high = np.exp(logs[:, 3:]).T
+    inlet = stream(humid_air(given["water_ratio"]), 1.0, given["inlet_pressure"], given["inlet_temperature"])
+    ideal = compress(inlet, np.log(high / inlet.pressure), 1.0)
+    return np.asarray(np.log(ideal / (stream(inlet.gas, 1.0, high, hot).enthalpy - inlet.enthalpy)))
 
 
 def _by_maker(step: Step, curve: Curve, measured: FloatArray, stated: float) -> Step:
