@@ -1,5 +1,6 @@
 """The signals that gaspath knows, in SI units with absolute pressures."""
 
+import math
 from typing import NamedTuple
 
 
@@ -39,6 +40,45 @@ SIGNALS: dict[str, Signal] = {
     "power_turbine_speed": Signal("power turbine speed", "speed", -1, 2000),
     "interturbine_temperature": Signal("inter-turbine temperature", "temperature", 210, 1600),
     "interturbine_pressure": Signal("inter-turbine pressure", "pressure", 40e3, 2e6),
+}
+
+
+class Instrument(NamedTuple):
+    """What a plant's instrument is like before any data is seen. Figures are shares of the signal's scale."""
+
+    noise: float  # a usual standard deviation of hourly values
+    tolerance: float  # an offset smaller than this is not worth a finding
+    swing: float = 0.0  # for an input: how far from its last known value it may be while it is not known
+    furthest: float = math.inf  # for an input: how far from its typical value it can be on a loaded engine
+
+
+# Of the signals that drive the engine model or are compared with it.
+LOGGED_INSTRUMENTS: dict[str, Instrument] = {
+    "ambient_temperature": Instrument(0.0007, 0.005, 0.03, 0.25),
+    "compressor_inlet_temperature": Instrument(0.0007, 0.005, 0.03, 0.25),
+    "ambient_pressure": Instrument(0.0003, 0.005, 0.008, 0.08),  # furthest in the deepest storms
+    "compressor_inlet_pressure": Instrument(0.0003, 0.005, 0.008, 0.08),
+    "relative_humidity": Instrument(0.02, 0.2, 0.25),
+    "filter_pressure_drop": Instrument(0.02, 0.5, 0.3, 20.0),
+    "guide_vane_position": Instrument(0.005, 0.03, 0.5, 1.6),
+    "shaft_speed": Instrument(0.0003, 0.003, 0.003, 0.08),  # a generator trips before it is further off
+    "power_turbine_speed": Instrument(0.001, 0.01, 0.1, 0.8),
+    "fuel_heating_value": Instrument(0.001, 0.01, 0.015, 0.6),
+    "fuel_temperature": Instrument(0.002, 0.1, 0.1),
+    "steam_injection_flow": Instrument(0.01, 0.1, 0.5, 6.0),  # as shares of the rated fuel flow
+    "water_injection_flow": Instrument(0.01, 0.1, 0.5, 6.0),
+    "power": Instrument(0.003, 0.008, 0.3),
+    "fuel_flow": Instrument(0.0045, 0.008, 0.3),
+    "gas_generator_speed": Instrument(0.001, 0.003, 0.05),
+    "air_flow": Instrument(0.005, 0.008),
+    "exhaust_flow": Instrument(0.005, 0.008),
+    "compressor_exit_temperature": Instrument(0.002, 0.003),
+    "compressor_exit_pressure": Instrument(0.003, 0.006),
+    "turbine_inlet_temperature": Instrument(0.002, 0.002),
+    "interturbine_temperature": Instrument(0.003, 0.0025),
+    "interturbine_pressure": Instrument(0.004, 0.006),
+    "exhaust_temperature": Instrument(0.0025, 0.003),
+    "exhaust_pressure": Instrument(0.001, 0.003),
 }
 
 

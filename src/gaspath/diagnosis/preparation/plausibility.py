@@ -5,26 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from gaspath.diagnosis.preparation.wiring import INJECTIONS, VANES, Wiring
+from gaspath.diagnosis.preparation.wiring import VANES, Wiring
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.kernel import kernel
+from gaspath.domain.signals import LOGGED_INSTRUMENTS
 from gaspath.engine.inputs import DEMAND
 from gaspath.engine.model import Engine
 
 # How far a reading may lie from the model's value, as a share of it. Wear and faults stay well within this.
 _FURTHEST, _FURTHEST_EXHAUST_PRESSURE = 0.2, 0.06
-# The same for a driver of a loaded engine and its typical value, in the signal's scale.
-_DRIVER_RANGES = {
-    "ambient_temperature": 0.25,
-    "compressor_inlet_temperature": 0.25,
-    "ambient_pressure": 0.08,  # the deepest storms
-    "compressor_inlet_pressure": 0.08,
-    "filter_pressure_drop": 20.0,
-    "shaft_speed": 0.08,  # a generator trips sooner
-    "power_turbine_speed": 0.8,
-    "fuel_heating_value": 0.6,
-    VANES: 1.6,
-} | dict.fromkeys(INJECTIONS, 6.0)
 _INLET = "compressor_inlet_pressure"
 _DUCTS = {_INLET: -1.0, "exhaust_pressure": 1.0}  # the sign of each one's gauge pressure
 _LEAST_DUCT_LOSS = 800.0  # Pa; a smaller one is lost in the two sensors' errors
@@ -50,7 +39,8 @@ def model_rows(engine: Engine, wiring: Wiring, drivers: FloatArray) -> FloatArra
 def out_of_range(engine: Engine, wiring: Wiring, readings: FloatArray) -> BoolArray:
     """Readings that cannot be right for a loaded engine, whatever the other signals show."""
     typical = np.array([wiring.typical[name] for name in wiring.signals])
-    ranges = np.array([_DRIVER_RANGES.get(name, np.inf) for name in wiring.signals]) * wiring.scales()
+    furthest = [LOGGED_INSTRUMENTS[name].furthest if name in LOGGED_INSTRUMENTS else np.inf for name in wiring.signals]
+    ranges = furthest * wiring.scales()
     wrong: BoolArray = np.abs(readings - typical) > ranges
     demand = readings[:, len(wiring.drivers) - 1]
     wrong[:, len(wiring.drivers) - 1] = (demand <= 0) | (demand > _MOST_LOAD * _rated_demand(engine))
