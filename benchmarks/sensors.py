@@ -15,16 +15,25 @@ from gaspath.regression.validation import errors
 from gaspath.runner.sensors import fit_sensor, predict_sensor
 
 PROCESS = ["AT", "AP", "AH", "AFDP", "GTEP", "TIT", "TAT", "TEY", "CDP"]
-TASKS = {"CDP": ["AT", "AP", "AH", "TIT", "TAT", "TEY"], "NOX": PROCESS}
+OPERATION = ["AT", "AP", "AH", "TIT", "TAT", "TEY"]
+TASKS = {"CDP": OPERATION, "NOX": PROCESS}
+OTHER_TASKS = {"CO": PROCESS, "GTEP": OPERATION, "AFDP": OPERATION, "TEY": [*OPERATION[:-1], "CDP"]}
+ACCURACY = ("Models", "RMSE", "Mean error", "Half-width", "In the 95 % interval")
 
 
-def accuracy(train, test, seeds):
-    for target, inputs in TASKS.items():
-        for seed in range(seeds):
-            sensor, actual = fit_sensor(train, target, inputs, seed=seed), test[target]
-            frame = predict_sensor(sensor, test).frame
-            miss, covered = actual - frame["estimate"], ((frame["low"] <= actual) & (actual <= frame["high"])).mean()
-            yield target, seed, sensor.model, f"{(miss**2).mean() ** 0.5:.4g}", miss.mean(), f"{covered:.1%}"
+def accuracy(train, test, target, inputs, seed=0):
+    sensor, actual = fit_sensor(train, target, inputs, seed=seed), test[target]
+    frame = predict_sensor(sensor, test).frame
+    miss, covered = actual - frame["estimate"], ((frame["low"] <= actual) & (actual <= frame["high"])).mean()
+    rmse, half_width = (miss**2).mean() ** 0.5, (frame["high"] - frame["estimate"]).mean()
+    return ", ".join(sensor.models), f"{rmse:.4g}", miss.mean(), f"{half_width:.4g}", f"{covered:.1%}"
+
+
+def every_signal_and_year(years):
+    for fitted, tested in (((2011,), 2012), ((2012,), 2013), ((2011, 2012), 2013)):
+        train = pl.concat(years[year] for year in fitted)
+        for target, inputs in (TASKS | OTHER_TASKS).items():
+            yield target, " and ".join(map(str, fitted)), tested, *accuracy(train, years[tested], target, inputs)
 
 
 def speed(train, test, target, inputs):
@@ -58,10 +67,15 @@ def speed(train, test, target, inputs):
 def main():
     quick = parser_for(__doc__, "a quarter of the rows: on all, the peer needs minutes and 8 GB").parse_args().quick
     if DATA.is_dir():
-        *years, test = (pl.read_csv(DATA / "plant" / f"gt_{year}.csv") for year in (2011, 2012, 2013))
-        train, target, inputs = pl.concat(years), "NOX", PROCESS
-        header = ("Target", "Seed", "Chosen", "RMSE", "Mean error", "In the 95 % interval")
-        print_table("Fitted on 2011 and 2012, tested on 2013", header, accuracy(train, test, 1 if quick else 5))
+        years = {year: pl.read_csv(DATA / "plant" / f"gt_{year}.csv") for year in (2011, 2012, 2013)}
+        train, test, target, inputs = pl.concat([years[2011], years[2012]]), years[2013], "NOX", PROCESS
+        seeds = range(1 if quick else 5)
+        rows = ((name, seed, *accuracy(train, test, name, TASKS[name], seed)) for name in TASKS for seed in seeds)
+        print_table("Fitted on 2011 and 2012, tested on 2013", ("Target", "Seed", *ACCURACY), rows)
+        if not quick:
+            print_table(
+                "Other signals and years", ("Target", "Fitted", "Tested", *ACCURACY), every_signal_and_year(years)
+            )
     else:
         print(f"Accuracy is skipped: {NO_DATA}.")
         table = emissions_table(22_000)

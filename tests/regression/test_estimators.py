@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from gaspath.regression.estimators import GaussianProcessSensor, LinearSensor, SupportVectorSensor, ValidatedSensor
 from gaspath.regression.hyperparameters import misfit
-from gaspath.regression.validation import errors, forward_folds
+from gaspath.regression.validation import drift_factor, errors, forward_folds, inseparable
 
 
 def wavy(rows, seed=0):
@@ -94,6 +94,16 @@ def test_validation_takes_the_model_that_the_data_needs():
     x, y = wavy(300)
     assert ValidatedSensor().fit(x, y).model_ == "gaussian-process"
     assert ValidatedSensor().fit(x, x @ [1, 0.02, 30]).model_ == "linear"
+
+
+def test_a_model_that_wins_by_one_period_alone_is_not_separated():
+    noise = np.random.default_rng(0).normal(size=1200)
+    lucky = noise * np.repeat([0.5, *[1.02] * 11], 100)
+    assert inseparable({"steady": noise, "lucky": lucky, "worse": 1.2 * noise}) == ["steady", "lucky"]
+
+
+def test_independent_errors_are_no_drift():
+    assert drift_factor(np.random.default_rng(0).normal(size=5000)) == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("rows", [3, 20, 1000])

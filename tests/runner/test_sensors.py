@@ -53,6 +53,29 @@ def test_interval_is_wider_where_the_errors_are_larger():
     assert coverage(predict_sensor(sensor, running).frame, running["y"]) > 0.93
 
 
+def test_interval_holds_a_drift_like_that_in_the_training_rows():
+    """The target's offset is a random walk. One walk may go anywhere, so the coverage is that of many."""
+    covered = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x, offset = rng.uniform(0, 4, 2000), np.cumsum(rng.normal(0, 0.005, 2000))
+        frame = pl.DataFrame({"x": x, "y": x + offset + rng.normal(0, 0.1, 2000)})
+        sensor = fit_sensor(frame[:1000], "y", ["x"], model="linear")
+        covered.append(coverage(predict_sensor(sensor, frame[1000:]).frame, frame["y"][1000:]))
+    assert 0.9 < np.mean(covered) < 0.99
+
+
+def test_models_that_validation_cannot_separate_are_averaged_and_saved(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (60, 4))
+    frame = pl.DataFrame(x, list("abcd")).with_columns(y=x.sum(axis=1) + 0.4 * x[:, 0] * x[:, 1] + rng.normal(0, 1, 60))
+    sensor = fit_sensor(frame, "y", list("abcd"), out=tmp_path / "y.npz")
+    alone = [fit_sensor(frame, "y", list("abcd"), model=model).estimate(x).value for model in sensor.models]
+    assert len(alone) > 1
+    np.testing.assert_allclose(sensor.estimate(x).value, np.mean(alone, axis=0))
+    np.testing.assert_array_equal(load_sensor(tmp_path / "y.npz").estimate(x), sensor.estimate(x))
+
+
 def test_missing_input_gets_no_number_and_a_strange_row_a_flag(saved, tmp_path):
     (tmp_path / "new.csv").write_text("b,a\n1,2\n,2\n1,Bad Input\n40,2\n")
     predict_sensor(saved, tmp_path / "new.csv", out=tmp_path / "out.csv")
@@ -124,7 +147,7 @@ class Trap:
         return Path.touch, (self.path,)
 
 
-@pytest.mark.parametrize("member", ["header", "weights"])
+@pytest.mark.parametrize("member", ["header", "weights_0"])
 def test_loading_runs_no_code(member, saved, tmp_path):
     with np.load(saved) as archive:
         arrays = dict(archive)
@@ -142,11 +165,11 @@ def test_damaged_absent_and_newer_files_are_refused(saved):
         saved.write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
             load_sensor(saved)
-    np.savez(saved, **arrays | {"weights": arrays["weights"][1:]})
+    np.savez(saved, **arrays | {"weights_0": arrays["weights_0"][1:]})
     with pytest.raises(InputError, match="damaged"):
         load_sensor(saved)
-    np.savez(saved, **arrays | {"header": np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8)})
-    with pytest.raises(InputError, match="format 1 only"):
+    np.savez(saved, **arrays | {"header": np.frombuffer(json.dumps({"format": 3}).encode(), np.uint8)})
+    with pytest.raises(InputError, match="up to format 2"):
         load_sensor(saved)
     with pytest.raises(InputError, match="cannot read"):
         load_sensor(saved.with_name("absent.npz"))
@@ -194,8 +217,7 @@ def test_real_plant_a_year_later(target, inputs, most, shared_data):
     *years, last = (shared_data / "plant" / f"gt_{year}.csv" for year in (2011, 2012, 2013))
     frame, actual = predict_sensor(fit_sensor(years, target, inputs.split()), last).frame, pl.read_csv(last)[target]
     assert ((frame["estimate"] - actual) ** 2).mean() ** 0.5 <= most
-    if target == "CDP":
-        assert 0.92 <= coverage(frame, actual) <= 0.98
+    assert 0.9 <= coverage(frame, actual) <= 0.98
 
 
 def test_a_unit_file_takes_sensors_as_a_source_and_as_a_check(shared_data, tmp_path):

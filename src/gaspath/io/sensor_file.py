@@ -17,11 +17,26 @@ from gaspath.io.output import write_bytes
 from gaspath.io.source import PathName
 from gaspath.regression.envelope import Envelope
 from gaspath.regression.sensor import MODELS, Spread, VirtualSensor
-from gaspath.regression.surfaces import Scaling, Surface
+from gaspath.regression.surfaces import Ensemble, Scaling, Surface
 
-FORMAT = 1
+FORMAT = 2
 _MOST_BYTES = 200_000_000
 _ENVELOPE = tuple(field.name for field in fields(Envelope))
+_SURFACE = ("input_scaling", "target_scaling", "centres", "weights", "explained")
+
+_Arrays = dict[str, FloatArray]
+
+
+class _Member(BaseModel):
+    """One model's numbers. Its arrays are named `<array>_<its index>`."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    model: str
+    degree: int = Field(ge=0, le=3)
+    offset: float
+    prior: float = Field(ge=0)
+    noise: float = Field(gt=0)
 
 
 class _Header(BaseModel):
@@ -35,27 +50,21 @@ class _Header(BaseModel):
     rows: int
     scores: dict[str, float]
     notes: tuple[str, ...]
-    degree: int = Field(ge=0, le=3)
-    offset: float
-    prior: float = Field(ge=0)
-    noise: float = Field(gt=0)
+    members: tuple[_Member, ...] = Field(min_length=1, max_length=len(MODELS))
 
 
 def save_sensor(sensor: VirtualSensor, path: PathName) -> None:
     """Write a sensor as a NumPy archive of plain arrays."""
-    surface = sensor.surface
-    header = _Header.model_validate(vars(surface) | vars(sensor))
+    members = [vars(one) | {"model": model} for model, one in zip(sensor.models, sensor.ensemble.members, strict=True)]
+    header = _Header.model_validate(vars(sensor) | {"members": members})
     arrays = {
         "header": np.frombuffer(header.model_dump_json().encode(), dtype=np.uint8),
-        "input_scaling": np.array(surface.inputs),
-        "target_scaling": np.array(surface.target),
-        "centres": surface.centres,
-        "weights": surface.weights,
         "spread": np.array(sensor.spread),
         **{f"envelope_{name}": getattr(sensor.envelope, name) for name in _ENVELOPE},
     }
-    if surface.explained is not None:
-        arrays["explained"] = surface.explained
+    for index, surface in enumerate(sensor.ensemble.members):
+        parts = (surface.inputs, surface.target, surface.centres, surface.weights, surface.explained)
+        arrays |= {f"{name}_{index}": np.array(a) for name, a in zip(_SURFACE, parts, strict=True) if a is not None}
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, **arrays)
     write_bytes(path, buffer.getvalue())
@@ -68,9 +77,11 @@ def load_sensor(path: PathName) -> VirtualSensor:
             if archive.zip is None or sum(entry.file_size for entry in archive.zip.infolist()) > _MOST_BYTES:
                 raise InputError(f"{path}: a virtual sensor is at most {_MOST_BYTES // 10**6} MB when unpacked.")
             header = json.loads(bytes(archive["header"]))
-            if header["format"] != FORMAT:
-                raise InputError(f"{path}: this gaspath reads sensors of format {FORMAT} only. Upgrade, or fit again.")
+            if header["format"] not in (1, FORMAT):
+                raise InputError(f"{path}: this gaspath reads sensors up to format {FORMAT}. Upgrade, or fit again.")
             arrays = {name: np.asarray(archive[name], dtype=float) for name in archive if name != "header"}
+        if header["format"] == 1:
+            header, arrays = _from_format_1(header, arrays)
         return _assemble(_Header.model_validate(header), arrays)
     except InputError:
         raise
@@ -80,32 +91,38 @@ def load_sensor(path: PathName) -> VirtualSensor:
         raise InputError(f"{path}: not a virtual sensor, or damaged. Make one with `gaspath sensor fit`.") from None
 
 
-def _assemble(header: _Header, arrays: dict[str, FloatArray]) -> VirtualSensor:
-    width, count = len(header.inputs), len(arrays["weights"])
-    shapes = {f"envelope_{name}": (width,) for name in _ENVELOPE} | {
-        "input_scaling": (2, width),
-        "target_scaling": (2, 1),
-        "centres": (count, width),
-        "weights": (count,),
-        "explained": (count, count),
-        "spread": (2, max(arrays["spread"].shape[1], 1)),
-        "envelope_whiten": (width, width),
-    }
+def _from_format_1(header: dict[str, object], arrays: _Arrays) -> tuple[dict[str, object], _Arrays]:
+    """It held one model, with its numbers in the header itself and no index on its arrays."""
+    return header | {"members": [header]}, {f"{name}_0" if name in _SURFACE else name: a for name, a in arrays.items()}
+
+
+def _assemble(header: _Header, arrays: _Arrays) -> VirtualSensor:
+    width, models = len(header.inputs), tuple(member.model for member in header.members)
+    shapes: dict[str, tuple[int, ...]] = {f"envelope_{name}": (width,) for name in _ENVELOPE}
+    shapes |= {"envelope_whiten": (width, width), "spread": (2, max(arrays["spread"].shape[1], 1))}
+    for index in range(len(models)):
+        count = len(arrays[f"weights_{index}"])
+        own = ((2, width), (2, 1), (count, width), (count,), (count, count))
+        shapes |= {f"{name}_{index}": shape for name, shape in zip(_SURFACE, own, strict=True)}
     sound = all(array.shape == shapes[name] and np.isfinite(array).all() for name, array in arrays.items())
-    positive = all((arrays[name][1] > 0).all() for name in ("input_scaling", "target_scaling", "spread"))
-    if not (sound and positive and header.model in MODELS):
+    positive = all((array[1] > 0).all() for name, array in arrays.items() if "scaling" in name or name == "spread")
+    if not (sound and positive and {header.model, *models} <= set(MODELS)):
         raise ValueError("inconsistent arrays")
-    surface = Surface(
-        inputs=Scaling(*arrays["input_scaling"]),
-        target=Scaling(*arrays["target_scaling"]),
-        centres=arrays["centres"],
-        weights=arrays["weights"],
-        explained=arrays["explained"] if header.prior else None,
-        **header.model_dump(include={"degree", "offset", "prior", "noise"}),
-    )
     return VirtualSensor(
-        surface=surface,
+        models=models,
+        ensemble=Ensemble(tuple(_surface(member, index, arrays) for index, member in enumerate(header.members))),
         envelope=Envelope(*(arrays[f"envelope_{name}"] for name in _ENVELOPE)),
         spread=Spread(*arrays["spread"]),
         **header.model_dump(include={"target", "inputs", "model", "rows", "scores", "notes"}),
+    )
+
+
+def _surface(member: _Member, index: int, arrays: _Arrays) -> Surface:
+    return Surface(
+        inputs=Scaling(*arrays[f"input_scaling_{index}"]),
+        target=Scaling(*arrays[f"target_scaling_{index}"]),
+        centres=arrays[f"centres_{index}"],
+        weights=arrays[f"weights_{index}"],
+        explained=arrays[f"explained_{index}"] if member.prior else None,
+        **member.model_dump(exclude={"model"}),
     )

@@ -22,16 +22,16 @@ from gaspath.domain.errors import InputError
 from gaspath.regression.hyperparameters import Hyperparameters, learn
 from gaspath.regression.process import exact, inducing_points, sparse
 from gaspath.regression.sensor import MODELS
-from gaspath.regression.surfaces import Scaling, Surface
-from gaspath.regression.validation import errors, forward_folds, preferred, sample
+from gaspath.regression.surfaces import Ensemble, Scaling, Surface
+from gaspath.regression.validation import errors, forward_folds, inseparable, preferred, sample
 
 _DEGREES = {"quadratic": 2, "cubic": 3, "gaussian": 0}
 _VALIDATION_ROWS = 40_000
 _TRIAL_VECTOR_ROWS = 1200
 
 
-class _SurfaceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    surface_: Surface
+class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    surface_: Surface | Ensemble
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         x, target = validate_data(self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=3)
@@ -46,11 +46,11 @@ class _SurfaceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return np.asarray(validate_data(self, X, reset=False, dtype=np.float64))
 
-    def _fit(self, x: FloatArray, y: FloatArray) -> Surface:
+    def _fit(self, x: FloatArray, y: FloatArray) -> Surface | Ensemble:
         raise NotImplementedError
 
 
-class LinearSensor(_SurfaceRegressor):
+class LinearSensor(_Regressor):
     """Least squares."""
 
     def _fit(self, x: FloatArray, y: FloatArray) -> Surface:
@@ -59,7 +59,7 @@ class LinearSensor(_SurfaceRegressor):
         return Surface(inputs, target, 1, slopes[None, :], np.ones(1), offset=-1.0)
 
 
-class SupportVectorSensor(_SurfaceRegressor):
+class SupportVectorSensor(_Regressor):
     """Support vector regression.
 
     Parameters
@@ -105,7 +105,7 @@ class SupportVectorSensor(_SurfaceRegressor):
         return Surface(inputs, target, degree, fit.support_vectors_, fit.dual_coef_[0], float(fit.intercept_[0]))
 
 
-class GaussianProcessSensor(_SurfaceRegressor):
+class GaussianProcessSensor(_Regressor):
     """A Gaussian process with a squared-exponential kernel and a length scale for each input.
 
     Parameters
@@ -170,25 +170,43 @@ class Trial(NamedTuple):
     estimate: FloatArray
     variance: FloatArray
 
+    @property
+    def misses(self) -> FloatArray:
+        return self.actual - self.estimate
 
-class ValidatedSensor(_SurfaceRegressor):
+    @property
+    def rmse(self) -> float:
+        return errors(self.actual, self.estimate).rmse
+
+
+class ValidatedSensor(_Regressor):
     """Whichever of `models` best predicts later rows from earlier ones, fitted again on all the rows.
 
-    After fitting, `model_` names it and `scores_` holds each model's validation RMSE.
+    Where validation cannot separate several, and their mean does better than any one, it is their mean.
+
+    After fitting, `model_` names the best single model, `models_` those that are used, and `scores_` holds each
+    model's validation RMSE.
     """
+
+    surface_: Ensemble
 
     def __init__(self, models: Sequence[str] = tuple(MODELS), *, random_state: Any = 0) -> None:
         self.models = models
         self.random_state = random_state
 
-    def _fit(self, x: FloatArray, y: FloatArray) -> Surface:
+    def _fit(self, x: FloatArray, y: FloatArray) -> Ensemble:
         if not self.models or not set(self.models) <= set(MODELS):
             raise InputError(f"models must be a list of names from {', '.join(MODELS)}, not {self.models!r}.")
         trials = {name: self._trial(name, x, y) for name in MODELS if name in self.models}
-        self.scores_ = {name: errors(trial.actual, trial.estimate).rmse for name, trial in trials.items()}
+        self.scores_ = {name: trial.rmse for name, trial in trials.items()}
         self.model_ = preferred(self.scores_, y)
-        self.trial_ = trials[self.model_]
-        return self._estimator(self.model_)._fit(x, y)
+        tied = inseparable({name: trial.misses for name, trial in trials.items()})
+        tied.sort(key=lambda name: name != "gaussian-process")  # see Ensemble
+        averaged = trials[tied[0]]._replace(estimate=np.mean([trials[name].estimate for name in tied], axis=0))
+        choices = {(self.model_,): trials[self.model_], tuple(tied): averaged}
+        self.models_ = preferred({names: trial.rmse for names, trial in choices.items()}, y)
+        self.trial_ = choices[self.models_]
+        return Ensemble(tuple(self._estimator(name)._fit(x, y) for name in self.models_))
 
     def _trial(self, name: str, x: FloatArray, y: FloatArray) -> Trial:
         estimator = self._estimator(name)
@@ -198,7 +216,7 @@ class ValidatedSensor(_SurfaceRegressor):
         parts = [(y[after], *estimator._fit(x[past], y[past]).mean_and_variance(x[after])) for past, after in folds]
         return Trial(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _estimator(self, name: str) -> _SurfaceRegressor:
+    def _estimator(self, name: str) -> LinearSensor | GaussianProcessSensor | SupportVectorSensor:
         if name == "linear":
             return LinearSensor()
         if name == "gaussian-process":

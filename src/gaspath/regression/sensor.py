@@ -7,7 +7,7 @@ import numpy as np
 
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.regression.envelope import Envelope
-from gaspath.regression.surfaces import Surface
+from gaspath.regression.surfaces import Ensemble
 
 # In order of preference where validation cannot tell them apart.
 MODELS = {
@@ -50,8 +50,9 @@ class VirtualSensor:
 
     target: str
     inputs: tuple[str, ...]
-    model: str  # a key of MODELS
-    surface: Surface
+    model: str  # a key of MODELS: the best single one in validation
+    models: tuple[str, ...]  # those whose mean is the estimate
+    ensemble: Ensemble  # by `models`
     envelope: Envelope
     spread: Spread
     rows: int  # that it learnt from
@@ -63,7 +64,7 @@ class VirtualSensor:
         value, sd, outside = np.full(len(x), np.nan), np.full(len(x), np.nan), np.zeros(len(x), dtype=bool)
         whole = (np.abs(x) < LARGEST).all(axis=1)
         known = x[whole]
-        mean, variance = self.surface.mean_and_variance(known)
+        mean, variance = self.ensemble.mean_and_variance(known)
         value[whole], sd[whole] = mean, np.sqrt(variance) * np.interp(mean, *self.spread)
         outside[whole] = self.envelope.excludes(known)
         return SensorEstimate(value, sd, outside)

@@ -88,3 +88,17 @@ class Surface:
         for _ in range(self.degree - 1):  # many times faster than a general power
             kernel = kernel * base
         return kernel
+
+
+class Ensemble(NamedTuple):
+    """The mean of one surface or more."""
+
+    members: tuple[Surface, ...]
+
+    def mean(self, x: FloatArray) -> FloatArray:
+        return np.asarray(np.mean([member.mean(x) for member in self.members], axis=0))
+
+    def mean_and_variance(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The variance is the first member's, so a Gaussian process belongs in front."""
+        mean, variance = self.members[0].mean_and_variance(x)
+        return np.mean([mean, *(member.mean(x) for member in self.members[1:])], axis=0), variance

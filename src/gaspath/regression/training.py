@@ -12,7 +12,7 @@ from gaspath.regression.envelope import Envelope
 from gaspath.regression.estimators import Trial, ValidatedSensor
 from gaspath.regression.selection import Selection, select_inputs
 from gaspath.regression.sensor import LARGEST, MODELS, Z95, Spread, VirtualSensor
-from gaspath.regression.validation import errors
+from gaspath.regression.validation import drift_factor, errors
 
 LEAST_ROWS = 20
 MOST_INPUTS = 200
@@ -81,7 +81,7 @@ def prepare(columns: Mapping[str, FloatArray], recipe: Recipe) -> TrainingSet:
 
 
 def train(data: TrainingSet, model: str) -> VirtualSensor:
-    """Fit one of MODELS, or with "auto" the best of them."""
+    """Fit one of MODELS, or with "auto" the best of them, or the mean of several."""
     fit = ValidatedSensor(tuple(MODELS) if model == "auto" else (model,), random_state=data.recipe.seed)
     fit.fit(data.x, data.y)
     inputs, notes = data.selection
@@ -89,7 +89,16 @@ def train(data: TrainingSet, model: str) -> VirtualSensor:
         notes += (f"In validation, {MODELS[fit.model_]} was little better than a constant, or worse.",)
     envelope, spread = Envelope.of(data.x), _spread(fit.trial_)
     return VirtualSensor(
-        data.recipe.target, inputs, fit.model_, fit.surface_, envelope, spread, len(data.y), fit.scores_, notes
+        data.recipe.target,
+        inputs,
+        fit.model_,
+        fit.models_,
+        fit.surface_,
+        envelope,
+        spread,
+        len(data.y),
+        fit.scores_,
+        notes,
     )
 
 
@@ -120,11 +129,14 @@ def _spread(trial: Trial) -> Spread:
     """The size of the validation errors, by level of the target: a stopped unit's are not those of a running one.
 
     Later errors count for more. They come from fits that had nearly all the rows, and from the plant as it is now.
+    The result is widened for the drift that is still to come.
     """
     count = len(trial.actual)
-    squares = (trial.actual - trial.estimate) ** 2 / trial.variance
+    squares = trial.misses**2 / trial.variance
     weights = _LATEST_WEIGHT ** np.linspace(0, 1, count)
     groups = np.array_split(np.argsort(trial.estimate), np.clip(count // _LEVEL_ROWS, 1, _MOST_LEVELS))
     factors = np.sqrt([np.average(squares[group], weights=weights[group]) for group in groups])
     factors *= stdtrit(len(groups[0]), 0.975) / Z95  # few errors tell their own size only roughly
-    return Spread(np.array([np.median(trial.estimate[group]) for group in groups]), np.maximum(factors, 1e-12))
+    levels, factors = np.array([np.median(trial.estimate[group]) for group in groups]), np.maximum(factors, 1e-12)
+    scaled_misses = trial.misses / (np.sqrt(trial.variance) * np.interp(trial.estimate, levels, factors))
+    return Spread(levels, factors * drift_factor(scaled_misses))

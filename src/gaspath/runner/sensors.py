@@ -52,7 +52,8 @@ def fit_sensor(
     also
         Use these columns beside those that are selected.
     model
-        "linear", "quadratic-svm", "cubic-svm", "gaussian-svm" or "gaussian-process"; "auto" picks by validation.
+        "linear", "quadratic-svm", "cubic-svm", "gaussian-svm" or "gaussian-process"; "auto" picks by validation,
+        and averages those that it cannot separate.
     out
         Where to save the sensor, for `load_sensor`.
     options

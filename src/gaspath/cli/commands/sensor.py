@@ -45,10 +45,11 @@ def fit(
         result = fit_sensor(
             data, target, _split(inputs), also=_split(also), model=model, seed=seed, out=out, options=options
         )
-    say(f"{target} from {', '.join(result.inputs)}: {MODELS[result.model]}, on {result.rows:,} rows", "bold")
+    fitted = ("the mean of " if len(result.models) > 1 else "") + ", ".join(MODELS[name] for name in result.models)
+    say(f"{target} from {', '.join(result.inputs)}: {fitted}, on {result.rows:,} rows", "bold")
     table(
         ["Model", "Validation RMSE", ""],
-        [(name, f"{score:.4g}", "chosen" * (name == result.model)) for name, score in result.scores.items()],
+        [(name, f"{score:.4g}", "chosen" * (name in result.models)) for name, score in result.scores.items()],
     )
     wrote(out, result.notes)
 
