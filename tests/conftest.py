@@ -1,10 +1,15 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from gaspath.runner.process import ONE_BLAS_THREAD, collect_garbage_seldom
 from tests.chromium import browser, chromium  # noqa: F401
 
+# The workers fill the cores, so BLAS's threads would only spin. NumPy reads this when it is first imported.
+os.environ.update(ONE_BLAS_THREAD)
+collect_garbage_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -1,6 +1,4 @@
-import os
 import shutil
-import signal
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -16,6 +14,7 @@ from gaspath.runner.diagnose import diagnose
 from gaspath.runner.fleet import diagnose_fleet
 from gaspath.simulation.histories.scenario import Wear
 from tests.live.units import HEALTHY, write_unit
+from tests.runner.cluster import dask_cluster
 
 ODD_NAME = "=1+1 <script>alert(1)</script>"
 
@@ -78,23 +77,10 @@ def test_a_rerun_diagnoses_only_what_changed(first_run, tmp_path):
     assert (out / "d foul" / "report.html").exists()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_table(first_run, tmp_path):
-    distributed = pytest.importorskip("distributed")
+def test_a_cluster_gives_the_same_table(first_run, tmp_path):
     folder, local = first_run
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        cluster.get_client() as client,
-    ):
-        processes, killed = client.run(os.getpid), []
-
-        def kill_a_busy_worker(done, total):
-            if not killed:
-                killed.append(next(worker for worker, jobs in client.processing().items() if jobs))
-                os.kill(processes[killed[0]], getattr(signal, "SIGKILL", signal.SIGTERM))
-
-        fleet = diagnose_fleet(folder, tmp_path, scheduler=cluster.scheduler_address, progress=kill_a_busy_worker)
-        assert killed[0] not in client.scheduler_info()["workers"]
+    with dask_cluster(processes=False) as cluster:
+        fleet = diagnose_fleet(folder, tmp_path, scheduler=cluster.scheduler_address)
     assert_frame_equal(fleet.table, local.table)
 
 

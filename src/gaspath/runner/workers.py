@@ -71,7 +71,8 @@ def run_on_cluster(
         from distributed import KilledWorker, as_completed
 
         futures = dict(zip(client.map(work, jobs, pure=False), jobs, strict=True))
-        for future in as_completed(futures):
+        # It would else wait in the loop of a caller's own client, and a result that a worker lost could not be fetched.
+        for future in as_completed(futures, loop=client.loop):
             if future.cancelled():
                 raise GaspathError(f"The Dask scheduler at {scheduler} was lost. Run again: finished units are kept.")
             try:
