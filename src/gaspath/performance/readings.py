@@ -80,7 +80,10 @@ class Readings:
 def diagnosed_readings(record: Record, periods: Sequence[Period]) -> Readings:
     """Of a diagnosed unit, whose base load, unlogged modes and faulty sensors are known."""
     plant, time = record.calibration.plant, record.health.time
-    rows = np.unique(np.concatenate([record.between(*_around(period)) for period in periods]))
+    near = np.zeros(len(time), bool)
+    for period in periods:
+        near[record.between(*_around(period))] = True
+    rows = np.flatnonzero(near)
     sound = {name: record.trusted(name, rows) for name in record.rows.values}
     aside = []
     for name in sound.keys() & set(plant.wiring.signals):
@@ -174,7 +177,8 @@ def _possible(readings: Readings, fallback: FloatArray) -> Readings:
 def _at_the_top(readings: Readings, candidates: BoolArray) -> BoolArray:
     """Rows with the vanes on their stop, at about the highest load of their day for the weather."""
     engine, wiring = readings.plant.engine, readings.plant.wiring
-    share = readings.drivers[:, -1] / readings.at_base_load()[1][:, engine.outputs.index(engine.set_by)]
+    share, most = np.full(len(candidates), np.nan), readings[candidates].at_base_load()[1]
+    share[candidates] = readings.drivers[candidates, -1] / most[:, engine.outputs.index(engine.set_by)]
     found = candidates & (share > _LEAST_SHARE) & ~(_closure(wiring, readings.signal(VANES)) > _ON_STOP)
     days = readings.time // DAY
     for day in np.unique(days[found]):
@@ -199,8 +203,8 @@ def _without_peak_firing(readings: Readings) -> Readings:
     limited = readings.plant.engine.control.output
     if not readings.base_load.any():
         return readings
-    level = np.log(_curve_temperature(readings))
-    peak = readings.base_load & (level > np.nanpercentile(level[readings.base_load], 20) + _PEAK_FIRING)
+    level, peak = np.log(_curve_temperature(readings[readings.base_load])), readings.base_load.copy()
+    peak[readings.base_load] = level > np.nanpercentile(level, 20) + _PEAK_FIRING
     reason = "the engine was fired above its usual control curve, as in peak firing"
     aside = SetAside(limited, reason, readings.time[peak], readings.signal(limited)[peak])
     return replace(readings, set_aside=(*readings.set_aside, aside))[~peak]

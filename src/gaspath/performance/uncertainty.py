@@ -5,10 +5,10 @@ All figures are logarithms. A period's mean, and the change between two periods,
 
 import math
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from gaspath.diagnosis.preparation.wiring import Wiring
 from gaspath.domain.arrays import FloatArray, IntArray
@@ -141,5 +141,16 @@ def _variogram(hours: FloatArray, stretches: IntArray, values: FloatArray, usual
     seen = np.concatenate([sums[1:] / np.maximum(counts[1:], 1), shapes[-3:] @ _USUAL_SHARES * usual**2])
     # Pairs at long lags overlap, so they say less than their number.
     weights = np.sqrt(np.concatenate([counts[1:] / lags[:-3], np.full(3, _USUAL_PAIRS)]))
-    found = nnls(shapes * weights[:, None], seen * weights / usual**2)[0]
+    found = _not_negative(shapes * weights[:, None], seen * weights / usual**2)
     return np.asarray(np.maximum(found, 0.01 * _USUAL_SHARES) * usual**2)
+
+
+def _not_negative(terms: FloatArray, values: FloatArray) -> FloatArray:
+    """Least squares with no coefficient below zero, by trying each subset of a few terms.
+
+    SciPy's nnls would cost every diagnosis a fifth of a second to import.
+    """
+    subsets = np.array(list(product((0.0, 1.0), repeat=terms.shape[1])))
+    fits = np.linalg.pinv(terms * subsets[:, None]) @ values * subsets
+    misfits = np.where((fits >= 0).all(axis=1), ((fits @ terms.T - values) ** 2).sum(axis=1), np.inf)
+    return np.asarray(fits[misfits.argmin()])

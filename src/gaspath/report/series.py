@@ -103,7 +103,8 @@ def _axis(series: Series, firsts: IntArray) -> dict[str, str]:
 
 def _values(series: Series, firsts: IntArray) -> dict[str, Any]:
     known = np.isfinite(series.low) & np.isfinite(series.high)
-    low, high = np.where(known, series.low, np.nan), np.where(known, series.high, np.nan)
+    low = np.where(known, series.low, np.nan)
+    high = low if series.high is series.low else np.where(known, series.high, np.nan)
     if series.joined == "range":
         low, high = np.fmin.reduceat(low, firsts), np.fmax.reduceat(high, firsts)
     elif series.joined == "mean":
@@ -119,7 +120,7 @@ def _values(series: Series, firsts: IntArray) -> dict[str, Any]:
 
 def _decimals(values: FloatArray) -> int:
     """Set by the usual range, so that a spike costs the other values no digits."""
-    values = values[np.isfinite(values)]
+    values = np.sort(values[np.isfinite(values)])  # which is quick, and makes the percentiles so
     if not len(values):
         return 0
     extent = max(np.ptp(np.percentile(values, [1, 99])) or np.ptp(values), 1e-4 * np.abs(np.median(values))) or 1.0

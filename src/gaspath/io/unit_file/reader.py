@@ -108,7 +108,9 @@ class UnitFile:
         if channel.gauge:
             fixed = self.unit.constants.get("ambient_pressure", ATMOSPHERE)
             values = values - (fixed if barometer is None else barometer)
-        return (values - channel.offset) / channel.scale * (channel.sign or 1)
+        values = values - channel.offset
+        values /= channel.scale * (channel.sign or 1)
+        return values
 
     def moment(self, written: datetime) -> int:
         """A time from the unit file, in microseconds."""
