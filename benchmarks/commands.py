@@ -18,7 +18,7 @@ from benchmarks.processes import COLUMNS, Worker, run_gaspath
 
 
 class Job(NamedTuple):
-    arguments: str  # {size} is the size, and {step} the minutes between so many rows in a year
+    arguments: str  # {size} is the size, and {step} and {days} the minutes between so many rows and their span
     function: Callable[[int], object]  # of the size
     source: str | None = None  # which input it reads
     size: int = 1
@@ -26,7 +26,12 @@ class Job(NamedTuple):
 
 
 def _step(rows: int) -> float:
-    return 525_600 / rows
+    """Minutes. A history of up to 87,600 rows spans a year, and one with more is longer."""
+    return max(525_600 / rows, 6)
+
+
+def _days(rows: int) -> int:
+    return round(rows * _step(rows) / 1440)
 
 
 def _simulate(rows: int) -> None:
@@ -34,7 +39,7 @@ def _simulate(rows: int) -> None:
 
     from gaspath.runner.simulate import named_scenario
 
-    gaspath.simulate_history(replace(named_scenario("faulty"), step_minutes=_step(rows)), "out")
+    gaspath.simulate_history(replace(named_scenario("faulty"), step_minutes=_step(rows), hours=24 * _days(rows)), "out")
 
 
 def _dynamics(name: str) -> Callable[[int], object]:
@@ -48,6 +53,8 @@ def _dynamics(name: str) -> Callable[[int], object]:
 
 _UNIT, _TABLE = ("unit", 8760, "rows"), ("table", 10_000, "rows")
 _JOURNAL, _FLOODS = ("journal", 10_000, "lines"), ("floods", 50, "floods")
+_PERIOD, _AGAINST = ("2025-11-01", "2025-11-08"), ("2025-02-01", "2025-02-08")
+_DATABASE, _QUERY = "sqlite:///data.sqlite", "SELECT * FROM historian"
 JOBS = {
     "--help": Job("--help", lambda _: dir(gaspath)),
     "demo": Job("demo --out out", lambda _: gaspath.demo("out")),
@@ -67,8 +74,26 @@ JOBS = {
         lambda _: gaspath.watch("data.csv", "unit.toml", "out", once=True),
         *_UNIT,
     ),
+    "performance": Job(
+        "performance data.csv --unit unit.toml --out out --period {} {} --against {} {}".format(*_PERIOD, *_AGAINST),
+        lambda _: gaspath.measure_performance("data.csv", "unit.toml", _PERIOD, _AGAINST, "out"),
+        *_UNIT,
+    ),
+    "capacity": Job(
+        "capacity data.csv --unit unit.toml --weather weather.csv --out out/capacity.csv",
+        lambda _: gaspath.capacity("data.csv", "unit.toml", "weather.csv", "out/capacity.csv"),
+        *_UNIT,
+    ),
+    "export": Job(
+        f"export --source {_DATABASE} --query '{_QUERY}' --unit unit.toml --out out/data.parquet",
+        lambda _: gaspath.export_history(gaspath.SqlSource(_DATABASE, _QUERY), "unit.toml", "out/data.parquet"),
+        "database",
+        *_UNIT[1:],
+    ),
     "fleet": Job("fleet units --out out", lambda _: gaspath.diagnose_fleet("units", "out"), "fleet", 1, "units"),
-    "simulate": Job("simulate --scenario faulty --step-minutes {step} --out out", _simulate, None, 8760, "rows"),
+    "simulate": Job(
+        "simulate --scenario faulty --step-minutes {step} --days {days} --out out", _simulate, None, 8760, "rows"
+    ),
     "simulate day": Job("simulate day --out out", lambda _: gaspath.simulate_dynamics("day", out="out")),
     "simulate load-step": Job("simulate load-step --duration {size} --out out", _dynamics("load_step"), None, 120, "s"),
     "simulate load-rejection": Job(
@@ -123,7 +148,11 @@ def prepared(scratch: Path, job: Job, size: int) -> Path:
     folder.mkdir()
     match job.source:
         case "unit":
-            inputs.write_unit(folder, _step(size))
+            inputs.write_unit(folder, _step(size), _days(size) / 365)
+            inputs.write_weather(folder, size // 100)
+        case "database":
+            inputs.write_unit(folder, _step(size), _days(size) / 365)
+            inputs.write_database(folder)
         case "fleet":  # of 91 days each
             inputs.write_fleet(folder / "units", size, years=0.25)
         case "table":
@@ -149,7 +178,7 @@ def measured(name: str, scratch: Path, scales: Sequence[int]) -> Iterator[tuple[
     with Worker() as worker:
         worker.run(call, name, prepared(scratch, job, job.size), job.size)  # imports and compiles
         for size in (job.size * scale for scale in (scales if job.what else [1])):
-            arguments = shlex.split(job.arguments.format(size=size, step=_step(size)))
+            arguments = shlex.split(job.arguments.format(size=size, step=_step(size), days=_days(size)))
             command = run_gaspath(*arguments, folder=prepared(scratch, job, size))
             function = worker.run(call, name, prepared(scratch, job, size), size)
             used = ("",) * 3 if name == "--help" else (round(function.seconds, 3), *function[1:])

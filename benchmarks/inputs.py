@@ -2,6 +2,8 @@
 
 import math
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,6 +43,22 @@ def write_unit(folder: Path, step_minutes: float, years: float = 1, seed: int = 
     history = simulate(scenario, seed)
     write_unit_and_data(folder, history.unit, history.rows)
     return len(history.rows)
+
+
+def write_weather(folder: Path, rows: int) -> None:
+    """weather.csv: the weather of the last rows of data.csv, as a forecast of the time that follows them."""
+    columns = ["time", "ambient_temperature", "ambient_pressure", "relative_humidity"]
+    weather = pl.read_csv(folder / "data.csv", columns=columns, try_parse_dates=True).tail(rows + 1)
+    later = pl.col("time") + (pl.col("time").last() - pl.col("time").first())
+    weather.with_columns(later).tail(rows).write_csv(folder / "weather.csv")
+
+
+def write_database(folder: Path) -> None:
+    """data.sqlite: data.csv as the table `historian`, with an index on its times."""
+    rows = pl.read_csv(folder / "data.csv")
+    with closing(sqlite3.connect(folder / "data.sqlite")) as database, database:
+        database.execute(f"CREATE TABLE historian ({', '.join(rows.columns)}, PRIMARY KEY (time))")
+        database.executemany(f"INSERT INTO historian VALUES ({', '.join('?' * rows.width)})", rows.iter_rows())
 
 
 def write_fleet(folder: Path, units: int, step_minutes: float = 60, years: float = 1) -> Path:

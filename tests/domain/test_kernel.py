@@ -63,3 +63,26 @@ print(*(compiled.fndesc.mangled_name for compiled in size.overloads.values()))
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
 
     assert symbol("6") != symbol("24")
+
+
+def test_a_cached_kernel_runs_without_the_compiler(tmp_path):
+    (tmp_path / "sums.py").write_text(
+        """
+import math, sys
+import numpy as np
+from gaspath.domain.kernel import inlined, kernel
+
+@inlined
+def grown(x):
+    return math.exp(x)
+
+@kernel
+def total(count):
+    return np.empty(count).size * grown(count - 3.0)
+
+print(total(3), sum(total.stats.cache_hits.values()), "numba.np.linalg" in sys.modules)
+"""
+    )
+    command = [sys.executable, "-c", "import sums"]
+    runs = [subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True) for _ in range(2)]
+    assert [run.stdout.split() for run in runs] == [["3.0", "0", "True"], ["3.0", "1", "False"]]

@@ -127,6 +127,14 @@ def test_an_impossible_point_is_nan_and_spoils_no_other(sheet):
     assert engine.predict(inputs[:0]).shape == (0, len(engine.outputs))
 
 
+def test_tables_of_the_wrong_shape_never_reach_the_kernel():
+    engine = size_engine(SHEETS["single"], METHANE)
+    inputs = envelope(engine, 10)
+    for wrong in ((inputs[:, :-1], None), (inputs, np.zeros(4)), (inputs, np.zeros((9, 5)))):
+        with pytest.raises(ValueError, match="do not fit"):
+            engine.predict(*wrong)
+
+
 @both_layouts
 def test_rows_are_independent_to_the_last_bit(sheet):
     engine = size_engine(sheet, METHANE)
