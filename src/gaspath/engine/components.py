@@ -8,11 +8,13 @@ from gaspath.engine.gas import Gas, blend, enthalpy, isentropic_enthalpy, level_
 
 
 class Stream(NamedTuple):
+    """Gas at one station, in SI units and total values."""
+
     gas: Gas
     flow: float
     pressure: float
     temperature: float
-    level: float  # of the temperature
+    level: float  # ln(temperature / 298.15 K); see `gas`
     enthalpy: float
 
 
@@ -42,6 +44,7 @@ def fuel_ratio(air: Gas, air_enthalpy: float, products: Gas, heat: float, temper
 
 @inlined
 def burnt(air: Gas, products: Gas, ratio: float) -> Gas:
+    """The gas after `ratio` kg of fuel have burnt in each kilogram of air."""
     share = 1.0 / (1.0 + ratio)
     return blend(air, share, products, ratio * share)
 

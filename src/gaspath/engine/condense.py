@@ -1,4 +1,4 @@
-"""A long, noisy baseline as a few dozen points that tell the same story."""
+"""Averages a long, noisy baseline into a few dozen operating points, to which the engine is tuned."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from gaspath.engine.inputs import DEMAND, INPUTS, VANES
 from gaspath.engine.model import Engine
 
 VANE_SPREAD = 0.25  # how far vanes that are not logged may lie from the typical schedule
+SD_PER_MAD = 1.4826  # a normal variable's standard deviation over its median absolute deviation
 _MOST_ROWS = 3000
 _POINTS = 40
 _NARROWEST = 0.015  # standard deviation of a group's conditions: 1.5 % of load, or 1.5 K
@@ -106,7 +107,7 @@ def _group(features: FloatArray) -> list[IntArray]:
 def _robust_means(misses: FloatArray, groups: list[IntArray], sigma: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Each group's mean and count, without the readings far from its median."""
     deviations = [misses[rows] - _median(misses[rows]) for rows in groups]
-    spread = np.fmax(1.4826 * _median(np.abs(np.concatenate(deviations))), sigma)
+    spread = np.fmax(SD_PER_MAD * _median(np.abs(np.concatenate(deviations))), sigma)
     sound = [np.abs(deviation) <= _OUTLIER * spread for deviation in deviations]
     counts = np.array([keep.sum(axis=0) for keep in sound], dtype=np.float64)
     sums = np.array([misses[rows].sum(axis=0, where=keep) for rows, keep in zip(groups, sound, strict=True)])

@@ -1,8 +1,8 @@
 """One pass through the engine, for a guess of its operating point.
 
 The code reads as if for one point, and works on a pack of eight (see `domain.simd`). A table of *variables* goes in,
-with a row for each field of `Inputs`, `Factors` and `Guess`. A table of *results* comes out, with a row for each field
-of `Outputs`, then one for each mismatch that the solver must bring to zero.
+with a row for each field of `Inputs`, `Factors` and `Unknowns`. A table of *results* comes out, with a row for each
+field of `Outputs`, then one for each mismatch that the solver must bring to zero.
 """
 
 from typing import NamedTuple
@@ -54,7 +54,7 @@ class Machine(NamedTuple):
     maps: MapShape
 
 
-class Duty(NamedTuple):
+class Setup(NamedTuple):
     """How the machine is laid out, controlled and fired: what is the same for all rows of a call."""
 
     two_shafts: bool
@@ -66,8 +66,8 @@ class Duty(NamedTuple):
     firing_formula: tuple[float, float, float]  # see FiringFormula; a scale of 0 shows the true firing temperature
 
 
-class Guess(NamedTuple):
-    """The unknowns of an operating point, all logarithms. One shaft has only the first three."""
+class Unknowns(NamedTuple):
+    """Of an operating point, as logarithms (see `gas` for levels). One shaft has only the first three."""
 
     pressure_ratio: float  # over design
     firing_level: float
@@ -94,11 +94,11 @@ class Outputs(NamedTuple):
 
 FIRST_FACTOR = len(Inputs._fields)
 FIRST_UNKNOWN = FIRST_FACTOR + len(Factors._fields)
-VARIABLES = FIRST_UNKNOWN + len(Guess._fields)
+VARIABLES = FIRST_UNKNOWN + len(Unknowns._fields)
 FIRST_MISMATCH = len(Outputs._fields)
 
 
-class Intake(NamedTuple):
+class Inflow(NamedTuple):
     """What follows from the inputs, whatever the operating point."""
 
     air: Stream  # at the design's corrected flow
@@ -107,24 +107,24 @@ class Intake(NamedTuple):
 
 
 @inlined
-def intake_of(machine: Machine, given: Inputs) -> Intake:
+def inflow_of(machine: Machine, given: Inputs) -> Inflow:
     air, temperature, pressure = humid_air(given.water_ratio), given.inlet_temperature, given.inlet_pressure
     gas_constant = 1.0 + machine.maps.humidity_similarity * (air[0] / ISO_GAS_CONSTANT - 1.0)
     virtual_temperature = gas_constant * temperature
     flow = machine.sizes.air_capacity * pressure / sqrt(virtual_temperature)
     correction = 0.5 * log(ISO_TEMPERATURE / virtual_temperature)
-    return Intake(stream(air, flow, pressure, temperature), correction, gas_constant)
+    return Inflow(stream(air, flow, pressure, temperature), correction, gas_constant)
 
 
 @compiled
-def run(machine: Machine, duty: Duty, variables: FloatArray, results: FloatArray) -> Mask:
+def run(machine: Machine, setup: Setup, variables: FloatArray, results: FloatArray) -> Mask:
     """Fill in the results, and say which points an engine could run at."""
     design, sizes, maps = machine.design, machine.sizes, machine.maps
     given, factors = load_named(Inputs, variables, 0), load_named(Factors, variables, FIRST_FACTOR)
-    guess = load_named(Guess, variables, FIRST_UNKNOWN)
-    inlet, speed_correction, gas_constant = intake_of(machine, given)
+    guess = load_named(Unknowns, variables, FIRST_UNKNOWN)
+    inlet, speed_correction, gas_constant = inflow_of(machine, given)
     load_speed = log(given.speed)
-    speed = guess.speed if duty.two_shafts else load_speed
+    speed = guess.speed if setup.two_shafts else load_speed
 
     # The compressor.
     closure = 1.0 - given.guide_vanes
@@ -147,11 +147,11 @@ def run(machine: Machine, duty: Duty, variables: FloatArray, results: FloatArray
     core_gas = blend(inlet.gas, 1.0 - injected / core, WATER, injected / core)
     core_enthalpy = ((kept - cooling) * delivered + injected_heat) / core
     firing, heat = temperature_of(guess.firing_level), given.heating_value * design.heat_retained
-    ratio = fuel_ratio(core_gas, core_enthalpy, duty.products, heat, firing, guess.firing_level)
-    fuel, gas = ratio * core, burnt(core_gas, duty.products, ratio)
+    ratio = fuel_ratio(core_gas, core_enthalpy, setup.products, heat, firing, guess.firing_level)
+    fuel, gas = ratio * core, burnt(core_gas, setup.products, ratio)
     hot_enthalpy = (core_enthalpy + ratio * heat) / (1.0 + ratio)
     hot = Stream(gas, core + fuel, pressure * (1.0 - BURNER_LOSS), firing, guess.firing_level, hot_enthalpy)
-    possible = possible & (fuel > 0.0) & (ratio * duty.oxygen < OXYGEN_IN_AIR) & (firing < HOTTEST)
+    possible = possible & (fuel > 0.0) & (ratio * setup.oxygen < OXYGEN_IN_AIR) & (firing < HOTTEST)
 
     # The exhaust, whose loss grows with its dynamic head.
     exhaust_flow, exhaust_temperature = hot.flow + cooling, temperature_of(guess.exhaust_level)
@@ -165,7 +165,7 @@ def run(machine: Machine, duty: Duty, variables: FloatArray, results: FloatArray
     capacity = sizes.turbine_capacity * (1.0 + factors.turbine_flow)
     capacity *= 1.0 + maps.turbine_flow_by_speed * turbine_speed
     last = hot
-    if duty.two_shafts:
+    if setup.two_shafts:
         # Between two nearly choked nozzles the expansion is nearly fixed, so speed alone sets the velocity ratio.
         first_efficiency = design.turbine_efficiency * exp(turbine_efficiency(maps, turbine_speed, turbine_speed))
         first_efficiency += factors.turbine_efficiency
@@ -174,7 +174,7 @@ def run(machine: Machine, duty: Duty, variables: FloatArray, results: FloatArray
     expansion = log(last.pressure / back_pressure)
     drop = ideal_drop(last, expansion)
     velocity_ratio = load_speed + 0.5 * log(sizes.last_drop / drop)
-    if duty.two_shafts:
+    if setup.two_shafts:
         last_speed = load_speed + 0.5 * log(sizes.interturbine_temperature / (gas_constant * last.temperature))
         last_efficiency = exp(power_turbine_efficiency(maps, last_speed, velocity_ratio))
         last_efficiency = design.power_turbine_efficiency * last_efficiency + factors.power_turbine_efficiency
@@ -196,20 +196,22 @@ def run(machine: Machine, duty: Duty, variables: FloatArray, results: FloatArray
     left = (kept * delivered + injected_heat + fuel * heat - work * air - net_work) / exhaust_flow
     too_hot = enthalpy(exhaust_gas, exhaust_temperature, guess.exhaust_level) - left
     too_hot /= _EXHAUST_CAPACITY * exhaust_temperature
-    demand, similar_power = given.demand / duty.demand_scale, air * (sizes.power / design.air_flow)
-    if duty.set_by == BY_POWER:
+    demand, similar_power = given.demand / setup.demand_scale, air * (sizes.power / design.air_flow)
+    if setup.set_by == BY_POWER:
         surplus = (power - demand) / similar_power
-    elif duty.set_by == BY_FUEL:
+    elif setup.set_by == BY_FUEL:
         surplus = _USUAL_EFFICIENCY * (fuel - demand) * given.heating_value / similar_power
-    elif duty.set_by == BY_SPEED:  # the solver does not pivot, so each mismatch must depend on the unknown in its place
+    elif (
+        setup.set_by == BY_SPEED
+    ):  # the solver does not pivot, so each mismatch must depend on the unknown in its place
         surplus, last_excess = last_excess, speed - log(demand)
     else:
-        limited = last.temperature if duty.set_by == BY_INTERTURBINE else firing
-        if duty.set_by == BY_EXHAUST:  # from the heat balance, which depends on the firing, as the solver needs
+        limited = last.temperature if setup.set_by == BY_INTERTURBINE else firing
+        if setup.set_by == BY_EXHAUST:  # from the heat balance, which depends on the firing, as the solver needs
             limited = exhaust_temperature * (1.0 - too_hot)
-        surplus = limited * exp(-duty.curve_slope * guess.pressure_ratio) / demand - 1.0
+        surplus = limited * exp(-setup.curve_slope * guess.pressure_ratio) / demand - 1.0
 
-    scale, by_exhaust, by_ratio = duty.firing_formula
+    scale, by_exhaust, by_ratio = setup.firing_formula
     if scale > 0.0:
         firing = scale * exp(by_exhaust * log(exhaust_temperature) + by_ratio * log_pressure_ratio)
     outputs = Outputs(

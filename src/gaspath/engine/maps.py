@@ -16,8 +16,9 @@ from gaspath.domain.simd import sqrt
 class MapShape(NamedTuple):
     """How flow and efficiency leave their design values. The defaults suit a constant-speed single shaft.
 
-    *Throttle* is the pressure ratio's excess over the compressor map's backbone, and *closure* is 1 less the guide
-    vanes' opening. A turbine's *velocity ratio* is blade speed over the speed of a loss-free jet.
+    The compressor map's *backbone* is a line through the design point, along which pressure ratio grows with flow.
+    *Throttle* is the pressure ratio's excess over it, and *closure* is 1 less the guide vanes' opening. A turbine's
+    *velocity ratio* is blade speed over the speed of a loss-free jet.
     """
 
     flow_by_speed: float = 1.1  # below the knee, where the inlet starts to choke
@@ -112,6 +113,8 @@ POSITIVE = frozenset(
         "power_turbine_efficiency_curve",
     }
 )
+# How far from the design point each curve of the maps stays a parabola, before it straightens.
+_SPEED_RANGE, _FLOW_RANGE, _THROTTLE_RANGE, _VELOCITY_RANGE = 0.07, 0.2, 0.15, 0.5
 
 
 def generic_maps(layout: Layout) -> MapShape:
@@ -135,6 +138,7 @@ def _bend(x: float, width: float) -> float:
 
 @inlined
 def _past_knee(speed: float, width: float) -> float:
+    """max(speed, 0), with its corner rounded."""
     return 0.5 * (speed + sqrt(speed * speed + width * width))
 
 
@@ -143,33 +147,33 @@ def compressor_map(shape: MapShape, speed: float, pressure_ratio: float, closure
     """Corrected flow and isentropic efficiency."""
     past = _past_knee(speed - shape.knee, shape.knee_width) - _past_knee(-shape.knee, shape.knee_width)
     choke = (1.0 - shape.choked_share) * past
-    open_flow = shape.flow_by_speed * (speed - choke - shape.flow_speed_curve * _bend(speed - past, 0.07))
+    open_flow = shape.flow_by_speed * (speed - choke - shape.flow_speed_curve * _bend(speed - past, _SPEED_RANGE))
     flow = open_flow - shape.vane_flow * closure * (1.0 + shape.vane_flow_curve * (closure - 1.0))
     throttle = pressure_ratio - shape.backbone * flow
     growth = 0.5 * shape.flow_by_throttle_growth * throttle - shape.flow_by_throttle_speed * speed
     # Like exp(growth) near zero, but gentle enough that a speed line never turns back on itself.
-    lean = shape.flow_by_throttle * (growth + sqrt(1.0 + growth * growth))
+    line_slope = shape.flow_by_throttle * (growth + sqrt(1.0 + growth * growth))
     efficiency = (
         shape.efficiency_by_flow * open_flow
-        - shape.efficiency_flow_curve * _bend(open_flow, 0.2)
+        - shape.efficiency_flow_curve * _bend(open_flow, _FLOW_RANGE)
         - shape.efficiency_choke_loss * shape.flow_by_speed * choke
         + (shape.efficiency_by_throttle + shape.efficiency_throttle_flow * open_flow) * throttle
-        - shape.efficiency_throttle_curve * _bend(throttle, 0.15)
+        - shape.efficiency_throttle_curve * _bend(throttle, _THROTTLE_RANGE)
         - (shape.vane_efficiency + shape.vane_efficiency_curve * closure) * closure
     )
-    return flow - lean * throttle, efficiency
+    return flow - line_slope * throttle, efficiency
 
 
 @inlined
 def turbine_efficiency(shape: MapShape, speed: float, velocity_ratio: float) -> float:
     rise = shape.turbine_efficiency_by_velocity * velocity_ratio + shape.turbine_efficiency_by_speed * speed
-    return rise - shape.turbine_efficiency_curve * _bend(velocity_ratio, 0.5)
+    return rise - shape.turbine_efficiency_curve * _bend(velocity_ratio, _VELOCITY_RANGE)
 
 
 @inlined
 def power_turbine_efficiency(shape: MapShape, speed: float, velocity_ratio: float) -> float:
     rise = shape.power_turbine_efficiency_by_velocity * velocity_ratio + shape.power_turbine_efficiency_by_speed * speed
-    return rise - shape.power_turbine_efficiency_curve * _bend(velocity_ratio, 0.5)
+    return rise - shape.power_turbine_efficiency_curve * _bend(velocity_ratio, _VELOCITY_RANGE)
 
 
 @inlined

@@ -19,9 +19,9 @@ from gaspath.engine.cycle import (
     BY_POWER,
     BY_SPEED,
     FIRST_FACTOR,
-    Duty,
     Machine,
     Outputs,
+    Setup,
 )
 from gaspath.engine.design import INLET_LOSS, Design, Sizes, size_parts
 from gaspath.engine.fuel import Combustion, combustion, lower_heating_value
@@ -44,7 +44,7 @@ _RECORD = np.dtype(
 )
 FIRING_EXPONENT = 0.205  # firing over exhaust temperature, by pressure ratio: a cooled turbine's polytropic law
 _SPEED_LIMIT = 1.07  # corrected, over design
-_NOTHING = np.empty(0, np.int64)
+_NO_SLOPES = np.empty(0, np.int64)
 
 
 class ControlCurve(NamedTuple):
@@ -181,12 +181,12 @@ class Engine:
         inputs = np.array(inputs, np.float64)
         inputs[:, VANES], inputs[:, DEMAND] = 1.0, self.control.temperature
         hottest = self._solve(
-            inputs, factors, self._duty(_LIMITED[self.control.output], slope=self.control.slope)
+            inputs, factors, self._setup(_LIMITED[self.control.output], slope=self.control.slope)
         ).outputs
         if not self._two_shafts:
             return hottest
         inputs[:, DEMAND] = _SPEED_LIMIT * np.sqrt(inputs[:, INPUTS.index("inlet_temperature")] / ISO_TEMPERATURE)
-        fastest = self._solve(inputs, factors, self._duty(BY_SPEED)).outputs
+        fastest = self._solve(inputs, factors, self._setup(BY_SPEED)).outputs
         return np.where(self.curve_temperature(fastest, inputs)[:, None] < self.control.temperature, fastest, hottest)
 
     def curve_temperature(self, outputs: FloatArray, inputs: FloatArray) -> FloatArray:
@@ -218,29 +218,30 @@ class Engine:
 
     @cached_property
     def machine(self) -> Machine:
+        """What the cycle needs of this engine."""
         return Machine(self.design, self.sizes_of(self.design), self.maps)
 
     def _solve(
         self,
         inputs: FloatArray,
         factors: ArrayLike | None,
-        duty: Duty | None = None,
-        varied: IntArray = _NOTHING,
+        setup: Setup | None = None,
+        varied: IntArray = _NO_SLOPES,
         machines: NDArray[Any] | None = None,
         match: Match | None = None,
     ) -> Solution:
         """As `solve_rows`, by default for this machine and its usual demand."""
-        duty, inputs = duty or self._usual_duty, _table(inputs)
+        setup, inputs = setup or self._usual_setup, _table(inputs)
         given = np.zeros((1, len(self.factors))) if factors is None else _table(np.atleast_2d(np.asarray(factors)))
         # The kernel checks no bounds.
         if inputs.shape[1] != len(INPUTS) or given.shape[1] != len(self.factors) or len(given) not in (1, len(inputs)):
             raise ValueError(
                 f"Inputs of shape {inputs.shape} and factors of shape {given.shape} do not fit this engine."
             )
-        problem = Problem(self._design_inputs(duty), inputs, given, self._factor_places, varied, self._scales)
-        return solve_rows(self._record if machines is None else machines, duty, problem, match)
+        problem = Problem(self._design_inputs(setup), inputs, given, self._factor_places, varied, self._scales)
+        return solve_rows(self._record if machines is None else machines, setup, problem, match)
 
-    def _design_inputs(self, duty: Duty) -> FloatArray:
+    def _design_inputs(self, setup: Setup) -> FloatArray:
         sizes = self.machine.sizes
         demand = {
             BY_POWER: sizes.power,
@@ -249,19 +250,19 @@ class Engine:
             BY_FIRING: self.design.firing_temperature,
             BY_INTERTURBINE: sizes.interturbine_temperature,
             BY_EXHAUST: sizes.exhaust_temperature,
-        }[duty.set_by]
-        return np.array(Inputs(heating_value=self.heating_value, demand=demand * duty.demand_scale))
+        }[setup.set_by]
+        return np.array(Inputs(heating_value=self.heating_value, demand=demand * setup.demand_scale))
 
-    def _duty(self, set_by: int, scale: float = 1.0, slope: float = 0.0) -> Duty:
+    def _setup(self, set_by: int, scale: float = 1.0, slope: float = 0.0) -> Setup:
         factor, by_exhaust, by_ratio = map(float, self.firing_formula or (0.0, 0.0, 0.0))
         products, oxygen, _ = self._combustion
-        return Duty(
+        return Setup(
             self._two_shafts, set_by, float(scale), float(slope), products, oxygen, (factor, by_exhaust, by_ratio)
         )
 
     @cached_property
-    def _usual_duty(self) -> Duty:
-        return self._duty(_SET_BY[self.set_by], scale=self.scales[self.outputs.index(self.set_by)])
+    def _usual_setup(self) -> Setup:
+        return self._setup(_SET_BY[self.set_by], scale=self.scales[self.outputs.index(self.set_by)])
 
     @property
     def _two_shafts(self) -> bool:

@@ -19,6 +19,7 @@ _LIMITS = {  # lowest, highest, and the unit in which a message shows them
 # Shares of the heat input that a sheet may leave unexplained by power and exhaust. Rounding alone gives about 2 %.
 _LEAST_LOSS, _MOST_LOSS = -0.04, 0.12
 _WORST_POLYTROPIC, _BEST_POLYTROPIC = 0.79, 0.96
+_AIR_EXPONENT, _GAS_EXPONENT = 0.28, 0.24  # the gas constant over the heat capacity, in the compressor and the turbine
 _TURBINE_HANDICAP = 0.035  # cooled turbines are a little less efficient than their compressors
 
 
@@ -33,9 +34,10 @@ def design_from(sheet: DataSheet, products: Gas, heating_value: float) -> Design
     two_shafts = sheet.layout == "two-shaft"
 
     def miss(guess: FloatArray) -> FloatArray:
-        sizes = size_parts(_with_quality(rough, guess, two_shafts), products, heating_value, two_shafts)
+        sizes = size_parts(_with_efficiency(rough, guess, two_shafts), products, heating_value, two_shafts)
         return np.array([sizes.power / sheet.power - 1, sizes.heat_input * sheet.efficiency / sheet.power - 1])
 
+    # Newton's method for the compressor's polytropic efficiency and the logarithm of the firing temperature.
     guess = np.array([0.89, math.log(sheet.exhaust_temperature) + 0.2 * math.log(sheet.pressure_ratio)])
     for _ in range(20):
         error = miss(guess)
@@ -43,7 +45,7 @@ def design_from(sheet: DataSheet, products: Gas, heating_value: float) -> Design
             break
         slopes = np.column_stack([(miss(guess + step) - error) / 1e-7 for step in 1e-7 * np.eye(2)])
         guess -= np.clip(np.linalg.solve(slopes, error), -0.05, 0.05)
-    design = _with_quality(rough, guess, two_shafts)
+    design = _with_efficiency(rough, guess, two_shafts)
     solved = np.abs(error).max() < 1e-8
     if not (solved and _WORST_POLYTROPIC < guess[0] < _BEST_POLYTROPIC and design.firing_temperature < HOTTEST - 200):
         side = "high" if guess[0] > 0.85 else "low"
@@ -90,10 +92,11 @@ def _balance_heat(sheet: DataSheet, products: Gas, heating_value: float) -> Desi
     )
 
 
-def _with_quality(design: Design, guess: FloatArray, two_shafts: bool) -> Design:
+def _with_efficiency(design: Design, guess: FloatArray, two_shafts: bool) -> Design:
+    """With this firing temperature, and the isentropic efficiencies that follow from this polytropic one."""
     polytropic, log_firing = guess.tolist()
-    rise = 0.28 * math.log(design.pressure_ratio)  # logarithms of loss-free temperature ratios
-    fall = 0.24 * math.log(design.pressure_ratio) * (0.5 if two_shafts else 1.0)
+    rise = _AIR_EXPONENT * math.log(design.pressure_ratio)  # logarithms of loss-free temperature ratios
+    fall = _GAS_EXPONENT * math.log(design.pressure_ratio) * (0.5 if two_shafts else 1.0)
     turbine = math.expm1(-fall * (polytropic - _TURBINE_HANDICAP)) / math.expm1(-fall)
     return design._replace(
         firing_temperature=math.exp(log_firing),

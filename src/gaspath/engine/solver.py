@@ -28,7 +28,7 @@ from gaspath.domain.simd import (
     store_all,
     where,
 )
-from gaspath.engine.cycle import FIRST_FACTOR, FIRST_MISMATCH, FIRST_UNKNOWN, VARIABLES, Duty, Machine, run
+from gaspath.engine.cycle import FIRST_FACTOR, FIRST_MISMATCH, FIRST_UNKNOWN, VARIABLES, Machine, Setup, run
 from gaspath.engine.guess import first_guess
 from gaspath.engine.inputs import Inputs
 
@@ -91,10 +91,10 @@ class Solution(NamedTuple):
     factors: FloatArray  # the free ones
 
 
-def solve_rows(machines: NDArray[Any], duty: Duty, problem: Problem, match: Match | None = None) -> Solution:
+def solve_rows(machines: NDArray[Any], setup: Setup, problem: Problem, match: Match | None = None) -> Solution:
     """`machines` are records of `Machine`. Any after the first must differ from it only slightly."""
     rows, outputs = len(problem.inputs), len(problem.scales)
-    unknowns = list(range(FIRST_UNKNOWN, VARIABLES if duty.two_shafts else VARIABLES - 1))
+    unknowns = list(range(FIRST_UNKNOWN, VARIABLES if setup.two_shafts else VARIABLES - 1))
     work = aligned_zeros(1, _WORK.itemsize // 8)[0].view(np.uint8)[: _WORK.itemsize].view(_WORK)
     free, readings = 0, np.empty((0, 0))
     if match is not None:
@@ -103,14 +103,14 @@ def solve_rows(machines: NDArray[Any], duty: Duty, problem: Problem, match: Matc
     work["count"], work["free"], work["unknowns"][0, : len(unknowns)] = len(unknowns), free, unknowns
     causes = len(problem.varied) + len(machines) - 1
     found = Solution(np.empty((rows, outputs)), np.empty((rows, outputs, causes)), np.empty((rows, free)))
-    _solve_rows(machines, duty, problem, readings, work, *found)
+    _solve_rows(machines, setup, problem, readings, work, *found)
     return found
 
 
 @kernel
 def _solve_rows(
     machines: Any,
-    duty: Duty,
+    setup: Setup,
     problem: Problem,
     readings: FloatArray,
     works: Any,
@@ -121,18 +121,18 @@ def _solve_rows(
     machine, work, every_lane = machines[0], works[0], pack(0.0) < 1.0
     for place in range(len(problem.design_inputs)):
         store(work.variables, place, 0, problem.design_inputs[place])
-    _guess(machine, duty, work)
-    run(machine, duty, work.variables, work.readings)
-    _evaluate(machine, duty, work, work.accepted)
-    _invert_jacobian(machine, duty, work, every_lane)
+    _guess(machine, setup, work)
+    run(machine, setup, work.variables, work.readings)
+    _evaluate(machine, setup, work, work.accepted)
+    _invert_jacobian(machine, setup, work, every_lane)
     _copy(work.inverse, work.first_inverse, work.count)
 
     for first in range(0, len(outputs), LANES):
         rows = min(LANES, len(outputs) - first)
         _take_rows(problem, readings, first, rows, work)
-        _guess(machine, duty, work)
+        _guess(machine, setup, work)
         _copy(work.first_inverse, work.inverse, work.count)
-        one_if_solved = where(_solve(machine, duty, work), 1.0, np.nan)
+        one_if_solved = where(_solve(machine, setup, work), 1.0, np.nan)
         for output in range(outputs.shape[1]):
             store(work.answer, 0, 0, load(work.accepted, output, 0) * problem.scales[output] * one_if_solved)
             for lane in range(rows):
@@ -148,15 +148,15 @@ def _solve_rows(
                 factors[first + lane, factor] = work.answer[0, lane]
 
         if slopes.shape[2]:
-            _invert_jacobian(machine, duty, work, every_lane)
+            _invert_jacobian(machine, setup, work, every_lane)
         for cause in range(slopes.shape[2]):
             if cause < len(problem.varied):
                 size = abs(load(work.variables, problem.varied[cause], 0))
                 nudge = _NUDGE * where(size > 1.0, size, 1.0)
-                _try_nudge(machine, duty, work, problem.varied[cause], nudge)
+                _try_nudge(machine, setup, work, problem.varied[cause], nudge)
             else:
                 nudge = pack(1.0)
-                _evaluate(machines[cause - len(problem.varied) + 1], duty, work, work.trial)
+                _evaluate(machines[cause - len(problem.varied) + 1], setup, work, work.trial)
             _foresee(work)
             for output in range(outputs.shape[1]):
                 store(work.answer, 0, 0, _relative_change(work, output, nudge) * one_if_solved)
@@ -192,13 +192,13 @@ def _relative_change(work: Work, output: int, nudge: Pack) -> Pack:
 
 
 @compiled
-def _guess(machine: Machine, duty: Duty, work: Work) -> None:
-    store_all(work.variables, FIRST_UNKNOWN, first_guess(machine, duty, load_named(Inputs, work.variables, 0)))
+def _guess(machine: Machine, setup: Setup, work: Work) -> None:
+    store_all(work.variables, FIRST_UNKNOWN, first_guess(machine, setup, load_named(Inputs, work.variables, 0)))
 
 
 @compiled
-def _evaluate(machine: Machine, duty: Duty, work: Work, results: FloatArray) -> Mask:
-    possible = run(machine, duty, work.variables, results)
+def _evaluate(machine: Machine, setup: Setup, work: Work, results: FloatArray) -> Mask:
+    possible = run(machine, setup, work.variables, results)
     _compare_readings(work, results)
     return possible
 
@@ -215,17 +215,17 @@ def _compare_readings(work: Work, results: FloatArray) -> None:
 
 
 @compiled
-def _try_nudge(machine: Machine, duty: Duty, work: Work, variable: int, nudge: Pack) -> None:
+def _try_nudge(machine: Machine, setup: Setup, work: Work, variable: int, nudge: Pack) -> None:
     value = load(work.variables, variable, 0)
     store(work.variables, variable, 0, value + nudge)
-    _evaluate(machine, duty, work, work.trial)
+    _evaluate(machine, setup, work, work.trial)
     store(work.variables, variable, 0, value)
 
 
 @compiled
-def _solve(machine: Machine, duty: Duty, work: Work) -> Mask:
+def _solve(machine: Machine, setup: Setup, work: Work) -> Mask:
     """A step that does not help is tried again with a fresh Jacobian, then halved. Says which lanes are solved."""
-    possible = _evaluate(machine, duty, work, work.accepted)
+    possible = _evaluate(machine, setup, work, work.accepted)
     error, damping = _squared(work.accepted, FIRST_MISMATCH, work.count), pack(1.0)
     fresh: Mask = damping < 0.0  # whether the Jacobian is that of the accepted point
     for _ in range(_MOST_PASSES):
@@ -233,7 +233,7 @@ def _solve(machine: Machine, duty: Duty, work: Work) -> Mask:
         if not any_lane(active):
             break
         _take_step(work, damping)
-        trial_possible = _evaluate(machine, duty, work, work.trial)
+        trial_possible = _evaluate(machine, setup, work, work.trial)
         trial_error = _squared(work.trial, FIRST_MISMATCH, work.count)
         kept = active & (trial_error < where(fresh, error, _WORST_GROWTH * error))
         _update(work, kept)
@@ -242,7 +242,7 @@ def _solve(machine: Machine, duty: Duty, work: Work) -> Mask:
         damping = where(kept, 1.0, where(fresh, 0.5 * damping, damping))
         stale, fresh = active & ~kept & ~fresh, ~kept
         if any_lane(stale):
-            _invert_jacobian(machine, duty, work, stale)
+            _invert_jacobian(machine, setup, work, stale)
     return (error <= _TOLERANCE**2) & possible
 
 
@@ -274,14 +274,14 @@ def _keep_or_undo_step(work: Work, kept: Mask) -> None:
 
 
 @compiled
-def _invert_jacobian(machine: Machine, duty: Duty, work: Work, chosen: Mask) -> None:
+def _invert_jacobian(machine: Machine, setup: Setup, work: Work, chosen: Mask) -> None:
     """At the accepted point, fill in the outputs' Jacobian, and in the chosen lanes the mismatches' inverse one."""
     for i in range(work.count):
         for j in range(work.count):
             store(work.inverse, i, j * LANES, where(chosen, 1.0 * (i == j), load(work.inverse, i, j * LANES)))
     # Exchanging the identity's columns for the Jacobian's, one at a time, is Gauss-Jordan elimination.
     for j in range(work.count):
-        _try_nudge(machine, duty, work, work.unknowns[j], pack(_NUDGE))
+        _try_nudge(machine, setup, work, work.unknowns[j], pack(_NUDGE))
         for i in range(work.count):
             store(work.step, i, 0, _NUDGE * (i == j))
         _update(work, chosen)

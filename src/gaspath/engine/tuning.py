@@ -11,7 +11,7 @@ import numpy as np
 
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.sheet import ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE
-from gaspath.engine.condense import VANE_SPREAD, Points, condense
+from gaspath.engine.condense import SD_PER_MAD, VANE_SPREAD, Points, condense
 from gaspath.engine.cycle import Machine
 from gaspath.engine.design import Design
 from gaspath.engine.inputs import VANES
@@ -45,7 +45,7 @@ _SENSOR_SPREAD = {
     "interturbine_temperature": 0.01,
     "interturbine_pressure": 0.01,
 }
-_SETTING_FLOW = (
+_SETTING_FLOW = (  # the map's coefficients that set the compressor's flow
     "vane_flow",
     "vane_flow_curve",
     "flow_by_speed",
@@ -59,16 +59,21 @@ _LOGARITHMIC = np.array([True] * len(Design._fields) + [name in POSITIVE for nam
 _DESIGN = len(Design._fields)
 _CYCLE = len(_LOGARITHMIC)
 _NUDGE = 1e-5  # standard deviations
-_STOP_SPREAD = 0.02
+_STOP_SPREAD = 0.02  # how far an unknown opening of the vanes may lie beyond their open stop
 _FARTHEST = 3.0  # standard deviations; a map is not bent further to follow what a sensor gets wrong
 _MOST_STEPS = 25
+_LONGEST_STEP, _HALVINGS = (
+    2.0,
+    6,
+)  # standard deviations of any parameter; and how often a step is tried at half its length
+_LEAST_GAIN = 0.3  # of chi-square; a step that gains less is the last
 _SUSPECT = 4.0  # standard deviations at which a point's weight is halved
 
 
-class _Trial(NamedTuple):
-    """One candidate, linearised. Misses and their slopes are in standard deviations."""
+class _Candidate(NamedTuple):
+    """An engine, linearised. Misses and their slopes are in standard deviations."""
 
-    scores: FloatArray  # each parameter's distance from its starting value
+    scores: FloatArray  # each parameter's distance from its starting value, in its prior's standard deviations
     vanes: FloatArray
     engine: Engine
     misses: FloatArray  # (points, outputs)
@@ -94,7 +99,7 @@ def tune(engine: Engine, inputs: FloatArray, measured: FloatArray, sigma: FloatA
     if not points.weights.any():
         return engine
     start = _match_speed(engine, points)
-    fit = _Fit(start, points, _spreads(start, points), np.nan_to_num(start.scheduled_vanes(points.inputs), nan=1.0))
+    fit = _Tuner(start, points, _spreads(start, points), np.nan_to_num(start.scheduled_vanes(points.inputs), nan=1.0))
     tuned = fit.best().engine
     # The readings do not say whether the unit was at its limit, so base load stays at the sheet's power.
     rated = tuned.conditions(ISO_TEMPERATURE, ISO_PRESSURE, ISO_HUMIDITY, engine.sheet.power)
@@ -127,32 +132,32 @@ def _spreads(engine: Engine, points: Points) -> FloatArray:
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _Tuner:
     start: Engine
     points: Points
     spreads: FloatArray
-    schedule: FloatArray
+    schedule: FloatArray  # the vanes' typical opening at each point
 
-    def best(self) -> _Trial:
+    def best(self) -> _Candidate:
         """Gauss-Newton steps, halved until they help, with points that stand out given less and less weight."""
         trial = self._try(np.zeros(len(self.spreads)), self.points.inputs[:, VANES])
         for _ in range(_MOST_STEPS):
-            typical = max(1.0, 1.4826 * float(np.median(np.abs(trial.misses[self.points.weights > 0]))))
-            trust = 1 / (typical * np.hypot(1.0, trial.misses / (_SUSPECT * typical)))
-            cost = self._cost(trial, trust)
-            step, vane_step = self._step(trial, trust)
-            share = min(1.0, 2.0 / max(np.abs(step).max(), 1e-9))
-            for _ in range(6):
+            typical = max(1.0, SD_PER_MAD * float(np.median(np.abs(trial.misses[self.points.weights > 0]))))
+            robust_weights = 1 / (typical * np.hypot(1.0, trial.misses / (_SUSPECT * typical)))
+            cost = self._cost(trial, robust_weights)
+            step, vane_step = self._step(trial, robust_weights)
+            share = min(1.0, _LONGEST_STEP / max(np.abs(step).max(), 1e-9))
+            for _ in range(_HALVINGS):
                 candidate = self._try(trial.scores + share * step, trial.vanes + share * vane_step)
-                if (gain := cost - self._cost(candidate, trust)) > 0:
+                if (gain := cost - self._cost(candidate, robust_weights)) > 0:
                     trial = candidate
                     break
                 share /= 2
-            if not gain > 0.3:
+            if not gain > _LEAST_GAIN:
                 break
         return trial
 
-    def _try(self, scores: FloatArray, vanes: FloatArray) -> _Trial:
+    def _try(self, scores: FloatArray, vanes: FloatArray) -> _Candidate:
         # The first row is the candidate; each other row nudges one parameter.
         moved = scores[:_CYCLE] + _NUDGE * np.eye(_CYCLE + 1, _CYCLE, k=-1)
         moved[:, _DESIGN:] = _FARTHEST * np.tanh(moved[:, _DESIGN:] / _FARTHEST)
@@ -174,7 +179,7 @@ class _Fit:
         outputs, by_vanes, changes = engine.compare(inputs, others)
         by_sensor = np.broadcast_to(np.diag(self.spreads[_CYCLE:]), (*outputs.shape, outputs.shape[1]))
         sheet = np.array([self._sheet_misses(machine) for machine in (engine.machine, *others[:_DESIGN])])
-        return _Trial(
+        return _Candidate(
             scores,
             vanes,
             engine,
@@ -190,19 +195,23 @@ class _Fit:
         found = np.array([sizes.power, sizes.power / sizes.heat_input, sizes.exhaust_temperature])
         return np.asarray((found / (sheet.power, sheet.efficiency, sheet.exhaust_temperature) - 1) / _SHEET_SPREAD)
 
-    def _vane_misses(self, trial: _Trial) -> FloatArray:
+    def _vane_misses(self, trial: _Candidate) -> FloatArray:
         """How far each unknown opening is from the schedule, and beyond the open stop."""
         misses = [(trial.vanes - self.schedule) / VANE_SPREAD, np.maximum(trial.vanes - 1, 0) / _STOP_SPREAD]
         return np.asarray(self.points.free_vanes * np.array(misses))
 
-    def _cost(self, trial: _Trial, trust: FloatArray) -> float:
+    def _cost(self, trial: _Candidate, robust_weights: FloatArray) -> float:
         """NaN if a point is not solved, which no comparison takes for a gain."""
-        parts = (trust * trial.misses, trial.scores, trial.sheet_misses, self._vane_misses(trial))
+        parts = (robust_weights * trial.misses, trial.scores, trial.sheet_misses, self._vane_misses(trial))
         return sum(float(np.vdot(part, part)) for part in parts)
 
-    def _step(self, trial: _Trial, trust: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def _step(self, trial: _Candidate, robust_weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Solve the normal equations, with each point's own unknown opening eliminated first."""
-        misses, slopes, by_vanes = trust * trial.misses, trust[:, :, None] * trial.slopes, trust * trial.vane_slopes
+        misses, slopes, by_vanes = (
+            robust_weights * trial.misses,
+            robust_weights[:, :, None] * trial.slopes,
+            robust_weights * trial.vane_slopes,
+        )
         flat = slopes.reshape(-1, len(trial.scores))
         normal = flat.T @ flat + trial.sheet_slopes.T @ trial.sheet_slopes + np.eye(len(trial.scores))
         gradient = flat.T @ misses.ravel() + trial.sheet_slopes.T @ trial.sheet_misses + trial.scores
