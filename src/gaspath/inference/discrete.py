@@ -70,10 +70,10 @@ def _forward(
             belief[state] = start[sequence, state]
         for step in range(steps):
             for state in range(states):
-                predicted = 0.0
-                for before in range(states):
-                    predicted += belief[before] * transition[before, state]
-                weight[state] = predicted
+                weight[state] = 0.0
+            for before in range(states):
+                for state in range(states):
+                    weight[state] += belief[before] * transition[before, state]
             for child in range(children):
                 row = np.uint64(readings[sequence, step, child] - UNSEEN)
                 if row >= np.uint64(likelihood.shape[1]):

@@ -13,6 +13,7 @@ import numpy as np
 from gaspath.diagnosis.preparation.wiring import Wiring
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import HOUR, to_micros
+from gaspath.domain.kernel import kernel
 from gaspath.domain.unit import Unit
 
 _MEMORIES = np.array([1e-3, 8.0, 72.0])  # hours: of noise, of what lasts a shift, and of what lasts some days
@@ -131,11 +132,7 @@ def _variogram(hours: FloatArray, stretches: IntArray, values: FloatArray, usual
         most = _CLIP * 1.4826 * np.median(np.abs(left))
         left = left.clip(-most, most)
     counts, sums = np.zeros((2, _LONGEST_LAG + 1))
-    for apart in range(1, min(_LONGEST_LAG + 1, len(left))):
-        lags = np.maximum(np.rint(hours[apart:] - hours[:-apart]), 1).astype(np.int64)
-        pairs = (stretches[apart:] == stretches[:-apart]) & (lags <= _LONGEST_LAG)
-        counts += np.bincount(lags[pairs], minlength=len(counts))
-        sums += np.bincount(lags[pairs], (left[apart:] - left[:-apart])[pairs] ** 2 / 2, len(counts))
+    _add_pairs(np.ascontiguousarray(hours), stretches, left, counts, sums)
     lags = np.concatenate([np.arange(1, len(counts)), _USUAL_LAGS])
     shapes = -np.expm1(-lags[:, None] / _MEMORIES)
     seen = np.concatenate([sums[1:] / np.maximum(counts[1:], 1), shapes[-3:] @ _USUAL_SHARES * usual**2])
@@ -143,6 +140,19 @@ def _variogram(hours: FloatArray, stretches: IntArray, values: FloatArray, usual
     weights = np.sqrt(np.concatenate([counts[1:] / lags[:-3], np.full(3, _USUAL_PAIRS)]))
     found = _not_negative(shapes * weights[:, None], seen * weights / usual**2)
     return np.asarray(np.maximum(found, 0.01 * _USUAL_SHARES) * usual**2)
+
+
+@kernel
+def _add_pairs(
+    hours: FloatArray, stretches: IntArray, values: FloatArray, counts: FloatArray, sums: FloatArray
+) -> None:
+    """By the whole hours between them: the pairs within a stretch, and their halved squared differences."""
+    for later in range(len(values)):
+        for earlier in range(max(later - _LONGEST_LAG, 0), later):
+            lag = max(round(hours[later] - hours[earlier]), 1)
+            if stretches[later] == stretches[earlier] and lag <= _LONGEST_LAG:
+                counts[lag] += 1
+                sums[lag] += (values[later] - values[earlier]) ** 2 / 2
 
 
 def _not_negative(terms: FloatArray, values: FloatArray) -> FloatArray:
