@@ -31,6 +31,7 @@ from gaspath.simulation.histories.named import worn_year
 
 PAST_WEEKS, PAST_MINUTES = 8, 360  # of each unit of the fleet: hourly rows, and then one-minute rows
 BASELINE_HOURS = 336
+SETTLED_SECONDS = 70  # since any unit's last poll: the interval, and a little
 MINUTE = timedelta(minutes=1)
 
 
@@ -50,10 +51,13 @@ class Server:
     def __init__(self, process, address, root):
         self.process, self.address, self.store = process, address, root / ".gaspath" / "gaspath.sqlite"
         self.client, self.peak_mb = requests.Session(), 0.0
-        self.client.trust_env = False
+        self.client.trust_env, self.log = False, root.parent / "serve.log"
 
     def cpu_seconds(self):
         return sum(self.process.cpu_times()[:2])
+
+    def memory_mb(self):
+        return self.process.memory_info().rss / 1e6
 
     def get(self, path):
         """The page, and the seconds that it took."""
@@ -66,13 +70,10 @@ class Server:
         with closing(sqlite3.connect(f"{self.store.as_uri()}?mode=ro", uri=True, timeout=60)) as connection:
             return connection.execute(text).fetchone()
 
-    def until(self, query, count):
-        while self.query(query)[0] < count:
+    def until_diagnosed(self, units):
+        while self.query("SELECT count(*) FROM gaspath_served WHERE json_extract(overview, '$.rows') > 0")[0] < units:
             assert self.process.poll() is None, "the server has ended"
             time.sleep(0.25)
-
-    def until_diagnosed(self, units):
-        self.until("SELECT count(*) FROM gaspath_served WHERE json_extract(overview, '$.rows') > 0", units)
 
     def log_wash(self, when):
         """On the unit "year", as its page does it: post, load the page, and load it again when there is news."""
@@ -94,13 +95,13 @@ class Server:
 @contextmanager
 def serving(root):
     command = [sys.executable, "-m", "gaspath", "serve", str(root), "--port", "0"]
-    with (root.parent / "serve.log").open("a") as log:
+    with (root.parent / "serve.log").open("w") as log:
         process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
         server, done = Server(process, re.search(r"http://\S+", process.stdout.readline())[0], root), Event()
 
         def watch_memory():
             while not done.wait(0.05):
-                server.peak_mb = max(server.peak_mb, process.memory_info().rss / 1e6)
+                server.peak_mb = max(server.peak_mb, server.memory_mb())
 
         (watcher := Thread(target=watch_memory)).start()
         try:
@@ -168,10 +169,45 @@ class Plant(Thread):
             self.written += 1
 
 
-def oldest(server, column, table="gaspath_units"):
-    """The age in seconds of the fleet's oldest such time."""
-    (text,) = server.query(f"SELECT min({column}) FROM {table} WHERE unit <> 'year'")
+def oldest(server, times):
+    """The age in seconds of the oldest of the fleet's units' times."""
+    (text,) = server.query(f"SELECT min({times}) FROM gaspath_units u WHERE unit <> 'year'")
     return (datetime.now(UTC) - datetime.fromisoformat(text).replace(tzinfo=UTC)).total_seconds()
+
+
+def measure_start(server, began):
+    """Until every unit has been taken up from the store, and the polls that fell due meanwhile are done."""
+    inbox, settled_by = [], math.inf
+    while (age := oldest(server, "checked")) > (passed := time.time() - began) or age > SETTLED_SECONDS:
+        settled_by = settled_by if age > passed else min(settled_by, passed + 60)  # a busy machine may never settle
+        if passed > settled_by:
+            break
+        inbox.append(server.get("")[1])
+        time.sleep(1)
+    return [
+        ("Start, until every unit is up to date: s, and s of CPU", f"{passed:.0f}, {server.cpu_seconds():.0f}"),
+        ("Inbox during the start: longest, s", max(inbox, default=math.nan)),
+    ]
+
+
+def measure_running(server, plant, minutes):
+    stored = "SELECT sum(strftime('%s', last_data)) / 60 FROM gaspath_units WHERE unit <> 'year'"
+    began, cpu, rows, written = time.perf_counter(), server.cpu_seconds(), server.query(stored)[0], plant.written
+    inbox, polls, diagnoses = [], [], []
+    while (seconds := time.perf_counter() - began) < 60 * minutes:
+        inbox.append(server.get("")[1])
+        polls.append(oldest(server, "checked"))
+        diagnoses.append(oldest(server, "(SELECT max(time) FROM gaspath_health WHERE unit = u.unit)"))
+        time.sleep(1)
+    cpu, rows, written = server.cpu_seconds() - cpu, server.query(stored)[0] - rows, plant.written - written
+    return [
+        (f"Rows written in {seconds:.0f} s, and rows stored meanwhile", f"{written:,}, {rows:,}"),
+        ("CPU, cores", cpu / seconds),
+        ("CPU for each row stored, with the inbox asked for each second, ms", 1e3 * cpu / max(rows, 1)),
+        ("Longest time since any unit's last poll, s", max(polls)),
+        ("Greatest age of any unit's newest diagnosed row, s", max(diagnoses)),
+        ("Inbox: median and longest, s", f"{np.median(inbox):.3f}, {max(inbox):.3f}"),
+    ]
 
 
 def fleet(root, units, minutes):
@@ -180,47 +216,19 @@ def fleet(root, units, minutes):
     with serving(root) as server:
         server.until_diagnosed(2)
     copy_model(root, server.store, folders)
-    plant = Plant([root / folder / "data.csv" for folder in folders], first, lines)
+    plant, began = Plant([root / folder / "data.csv" for folder in folders], first, lines), time.time()
     plant.start()
-    began, started = datetime.now(UTC), time.perf_counter()
     with serving(root) as server:
-        starting = []
-        while (
-            server.query(f"SELECT count(*) FROM gaspath_units WHERE checked > '{began:%Y-%m-%d %H:%M:%S}'")[0] <= units
-        ):
-            starting.append(server.get("")[1])
-            time.sleep(1)
-        start = (time.perf_counter() - started, server.cpu_seconds())
-        stored = "SELECT sum(strftime('%s', last_data)) / 60 FROM gaspath_units WHERE unit <> 'year'"
-        newest = (
-            "(SELECT unit, (SELECT max(time) FROM gaspath_health WHERE unit = u.unit) AS time FROM gaspath_units u)"
-        )
-        began, cpu, rows, written = time.perf_counter(), server.cpu_seconds(), server.query(stored)[0], plant.written
-        inbox, polls, diagnoses = [], [], []
-        while time.perf_counter() - began < 60 * minutes:
-            inbox.append(server.get("")[1])
-            polls.append(oldest(server, "checked"))
-            diagnoses.append(oldest(server, "time", newest))
-            time.sleep(1)
-        seconds, cpu = time.perf_counter() - began, server.cpu_seconds() - cpu
-        rows, written = server.query(stored)[0] - rows, plant.written - written
-        effect, page = server.log_wash(wash), server.get(f"units/{folders[-1]}/")[1]
-        failed = server.query("SELECT count(*) FROM gaspath_units WHERE status <> 'watching'")[0]
+        figures = [*measure_start(server, began), *measure_running(server, plant, minutes)]
+        effect = zip(EFFECT, server.log_wash(wash), strict=True)
+        figures += [
+            *((f"A wash a year of hourly rows back. {name}", value) for name, value in effect),
+            ("A unit's page, s", server.get(f"units/{folders[-1]}/")[1]),
+            ("Units not `watching`", server.query("SELECT count(*) FROM gaspath_units WHERE status <> 'watching'")[0]),
+            ("Memory at the end, and its peak, MB", f"{server.memory_mb():,.0f}, {server.peak_mb:,.0f}"),
+            ("The server had to compile", "yes" if "Compiling" in server.log.read_text() else "no"),
+        ]
     plant.stop.set()
-    figures = [
-        ("Start, until every unit has been polled: s, and s of CPU", f"{start[0]:.0f}, {start[1]:.0f}"),
-        (f"Rows written in {seconds:.0f} s, and rows stored meanwhile", f"{written:,}, {rows:,}"),
-        ("CPU, cores", cpu / seconds),
-        ("CPU for each row stored, with the inbox asked for each second, ms", 1e3 * cpu / max(rows, 1)),
-        ("Longest time since any unit's last poll, s", max(polls)),
-        ("Oldest of the units' newest diagnosed rows, s", max(diagnoses)),
-        ("Units that are not `watching` at the end", failed),
-        ("Peak memory, MB", server.peak_mb),
-        ("Inbox: median and longest, s", f"{np.median(inbox):.3f}, {max(inbox):.3f}"),
-        ("Inbox during the start: longest, s", max(starting, default=math.nan)),
-        ("A unit's page, s", page),
-        *((f"A wash a year of hourly rows back. {name}", value) for name, value in zip(EFFECT, effect, strict=True)),
-    ]
     print_table(f"{units:,} units, each with a row a minute", ("", "Measured"), figures)
 
 
@@ -241,7 +249,7 @@ def main():
     parser = parser_for(__doc__, "50 units for one minute; rows every ten minutes")
     parser.add_argument("--part", choices=("fleet", "history"), help="by default both")
     parser.add_argument("--units", type=int, default=1000)
-    parser.add_argument("--minutes", type=float, default=2, help="for which the fleet is measured")
+    parser.add_argument("--minutes", type=float, default=1.5, help="for which the fleet is measured")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if options.part != "history":
