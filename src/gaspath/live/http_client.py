@@ -4,11 +4,13 @@ import logging
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.util import Retry
 
 from gaspath.domain.errors import InputError
@@ -41,21 +43,31 @@ class _Verifying(HTTPAdapter):
         return host, {**pool, "ssl_context": self._authorities}
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
-        if not self._is_own:
-            super().cert_verify(conn, url, verify, cert)  # adds the public authorities, which macOS's Python lacks
+        if not self._is_own and verify is not True:  # adds those of REQUESTS_CA_BUNDLE, anew for each connection
+            super().cert_verify(conn, url, verify, cert)
 
 
 def _authorities(ca_file: PathName | None) -> ssl.SSLContext:
     try:
-        is_pem = ca_file is None or b"-----BEGIN" in Path(ca_file).read_bytes()
-        context = ssl.create_default_context(
-            cafile=ca_file if is_pem else None, cadata=None if is_pem else Path(ca_file or "").read_bytes()
-        )
+        return _context(None if ca_file is None else Path(ca_file).read_bytes(), ssl.get_default_verify_paths())
     except (OSError, ValueError) as error:
         raise InputError(
             f"{ca_file}: no certificate can be read from this ({getattr(error, 'strerror', error)}). "
             "Give the authority's certificate as a .pem, .cer or .der file."
         ) from None
+
+
+@cache
+def _context(certificates: bytes | None, system: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
+    """One for all units that trust the same authorities, since the system's take a megabyte."""
+    if certificates == b"":
+        raise ValueError("it is empty")
+    is_pem = certificates is not None and b"-----BEGIN" in certificates
+    context = ssl.create_default_context(
+        cadata=certificates.decode("ascii", "ignore") if certificates and is_pem else certificates
+    )
+    if certificates is None:
+        context.load_verify_locations(DEFAULT_CA_BUNDLE_PATH)  # the public authorities, which macOS's Python lacks
     # A plant's file may hold an intermediate authority or the server's own certificate, and these often lack the
     # extensions that Python 3.13 began to insist on. Signatures, dates and the host's name are checked all the same.
     context.verify_flags = (context.verify_flags | ssl.VERIFY_X509_PARTIAL_CHAIN) & ~ssl.VERIFY_X509_STRICT

@@ -1,5 +1,7 @@
 """`gaspath serve`."""
 
+import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +14,16 @@ from gaspath.cli.stopping import run_until_stopped
 from gaspath.cli.terminal import say
 
 app = typer.Typer()
+_M_ARENA_MAX = -8  # of glibc's mallopt
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap that keeps up to 64 MB once it has been used. Ours take turns, and can share."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 @app.command()
@@ -38,6 +50,7 @@ def serve(
     look_back: LookBack = None,
 ) -> None:
     """Follow every unit under a folder, and work its findings in a browser."""
+    _share_one_heap()
     from gaspath.web import serve as runner
 
     stamp_log()
