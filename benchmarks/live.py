@@ -1,4 +1,4 @@
-"""The cost of a new row, a late one and a replay against the history's length, and what 10,000 units would need."""
+"""The cost of a new row, a late one and a replay against the history's length, and `--once` for 10,000 units."""
 
 import tempfile
 from contextlib import closing, contextmanager
@@ -27,7 +27,6 @@ from gaspath.simulation.histories.named import worn_year
 
 TIMING = WatchTiming(silence=timedelta(days=36_500))
 DAY_ROWS, YEAR_ROWS = 1440, 525_600
-POLLS_A_REPORT = 10
 
 
 class Cost(NamedTuple):
@@ -83,11 +82,8 @@ def replay_costs(weeks, repeats):
 
 
 def print_sizing(cost, once, csv_bytes):
-    minute = cost.update + cost.report / POLLS_A_REPORT
     cores = once.cpu_seconds * FLEET / 3600
     rows = [
-        ("Watchers: CPU, with reports", f"{1e3 * minute:.0f} ms a minute", f"{minute * FLEET / 60:.0f} cores"),
-        ("Watchers: memory", f"{once.peak_mb:.0f} MB", f"{once.peak_mb * FLEET / 1e6:.1f} TB"),
         ("`--once` each hour: CPU", f"{once.cpu_seconds:.1f} s an hour", f"{cores:.0f} cores"),
         ("`--once` each hour: memory", f"{once.peak_mb:.0f} MB", f"{cores * once.peak_mb / 1e3:.0f} GB"),
     ]

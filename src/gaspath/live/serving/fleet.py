@@ -82,11 +82,12 @@ class LiveFleet:
                 if self._stop.is_set() or follower.due > now or follower.folder.name not in self.followers:
                     continue
                 loading = [turn for turn in loading if not turn.is_over]
-                is_loading = not follower.is_connected
-                if is_loading and sum(not turn.is_stalled for turn in loading) >= _MOST_LOADING:
+                must_load = follower.must_load
+                if must_load and sum(not turn.is_stalled for turn in loading) >= _MOST_LOADING:
                     continue
                 begun = follower.start()
-                loading += filter(None, [follower.turn] * is_loading)
+                if must_load and (turn := follower.turn):
+                    loading.append(turn)
                 begun.wait()  # so that polls wait here, and not each in a thread
             self._polled.wait(_TICK_SECONDS)
 

@@ -47,6 +47,8 @@ class Shared:
 
 
 class Follower:
+    """Its methods may be called from any thread."""
+
     def __init__(self, folder: Path, shared: Shared) -> None:
         self.folder, self._shared = folder, shared
         self.due = 0.0  # by the monotonic clock
@@ -54,12 +56,18 @@ class Follower:
         self.turn: Turn | None = None  # of the poll in hand
         self._watcher: Watcher | None = None
         self._polled_at = 0.0
+        # What was asked for during the poll in hand, by `hurry`, `make_due` and `release`.
         self._is_edited = self._is_wanted = self._is_leaving = False
         self._state = Condition()
 
     @property
     def is_connected(self) -> bool:
         return self._watcher is not None and self._watcher.is_connected
+
+    @property
+    def must_load(self) -> bool:
+        """Its next poll may have a whole history to read or replay."""
+        return not self.is_connected or self._is_wanted
 
     @property
     def unit_file(self) -> UnitFile | None:
