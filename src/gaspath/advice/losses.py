@@ -9,6 +9,7 @@ import numpy as np
 from gaspath.advice.condition import Condition
 from gaspath.advice.record import Record
 from gaspath.diagnosis.calibration.baseline import Calibration
+from gaspath.diagnosis.engine_state import EngineState
 from gaspath.diagnosis.estimates import wear_of
 from gaspath.diagnosis.monitors.performance.correction import rating
 from gaspath.diagnosis.operating import conditions
@@ -32,7 +33,7 @@ class Duty:
     @classmethod
     def of(cls, calibration: Calibration, health: Health) -> Self:
         engine = calibration.engine
-        condition, inputs = Condition.of(engine, health), conditions(calibration, health)
+        condition, inputs = Condition.of(EngineState.of(engine, health)), conditions(calibration, health)
         actual = engine.predict(inputs, condition.factors)
         drop, corrected = (
             health.columns.get(name, np.zeros(len(health)))
