@@ -15,6 +15,7 @@ from benchmarks.measuring import parser_for, print_table
 SPEED = {
     "commands": [],
     "diagnose": [],
+    "report": [],
     "engine": [],
     "discrete_filter": [],
     "dynamics": [],

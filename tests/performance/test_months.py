@@ -51,7 +51,8 @@ def test_the_report_shows_the_months_the_wash_and_the_sum(reported, washed, brow
     assert test["output_change_pct"]["value"] == pytest.approx(truth[59 * 24 + 12] - truth[57 * 24 + 12], abs=0.3)
     page = browser(reported / "report.html")
     assert "Feb 2025" in page.inner_text("#months")
-    assert "±" in page.inner_text("#work-tests")
+    assert "agrees" in page.inner_text("#upkeep") and not page.is_visible("#work-tests")  # one gain for one wash
+    assert "±" in page.text_content("#work-tests")
     assert "combined cycle" in page.inner_text("#sum")
 
 

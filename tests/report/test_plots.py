@@ -115,3 +115,17 @@ def test_users_text_stays_text_in_chromium(opened):
     shown = opened(curve, Plot().ranking([HOSTILE], [1]))
     assert shown.locator("main svg a, main b").count() == 0
     assert shown.locator("svg text").all_text_contents().count(HOSTILE) >= 5
+
+
+def test_plots_over_rows_or_seconds_share_their_range_too(opened):
+    seconds = np.arange(0, 60, 0.1)
+    charts = [Plot(name, "", "Seconds", linked=True).line(seconds, seconds**2, name) for name in "ab"]
+    shown = opened(*charts)
+    shown.evaluate("async () => { await Plotly.relayout(plots[0], {'xaxis.range': [4.95, 7.55]}) }")
+    shown.wait_for_selector("body[data-drawn]")
+    assert shown.evaluate("plots[1].layout.xaxis.range") == [4.95, 7.55]
+    assert 50 < shown.evaluate("plots[1].layout.yaxis.range[1]") < 70
+    assert (shown.inner_text("#period span"), shown.input_value("[aria-label=To]")) == ("Seconds", "7.55")
+    shown.click("#period button")
+    shown.wait_for_selector("body[data-drawn]")
+    assert shown.evaluate("plots[1].layout.xaxis.range") == pytest.approx([0, 59.9])

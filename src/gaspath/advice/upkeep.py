@@ -47,6 +47,7 @@ class Recovery:
     capacity_gained_mw: float | None = None
     output_gained_pct: float | None = None
     measured: bool = False  # whether the gain of output was read at base load, and not modelled
+    heat_rate_gained_pct: float | None = None  # its fall at base load
 
 
 def events(record: Record, job: Job) -> list[UpkeepEvent]:
@@ -99,7 +100,16 @@ def _wash(pricing: Pricing, loss: Washable, event: UpkeepEvent) -> Recovery:
         saved = heat_rate * point.extra_fuel_pct / point.heat_rate_pct
     gained = None if output is None else output / 100 * pricing.capacity_mw
     found = _levels(record, "wash", event)
-    return replace(found, fuel_saved_pct=saved, capacity_gained_mw=gained, output_gained_pct=output, measured=measured)
+    if event.size_pct is None and not event.declared:
+        found = replace(found, before=None, after=None)  # the estimate of fouling did not see this wash
+    return replace(
+        found,
+        fuel_saved_pct=saved,
+        capacity_gained_mw=gained,
+        output_gained_pct=output,
+        measured=measured,
+        heat_rate_gained_pct=None if saved is None else saved * point.heat_rate_pct / point.extra_fuel_pct,
+    )
 
 
 def _filter_changes(pricing: Pricing, changed: Sequence[UpkeepEvent]) -> list[Recovery]:
@@ -115,6 +125,7 @@ def _filter_changes(pricing: Pricing, changed: Sequence[UpkeepEvent]) -> list[Re
                 fuel_saved_pct=share * worth.extra_fuel_pct,
                 capacity_gained_mw=share * worth.lost_capacity_mw,
                 output_gained_pct=share * worth.lost_output_pct,
+                heat_rate_gained_pct=share * worth.heat_rate_pct,
             )
         done.append(found)
     return done

@@ -179,6 +179,7 @@ WEAR, UPKEEP, SENSOR_FAULTS = (
     frozenset(kind for kind in Kind if KINDS[kind].group is group) for group in (Group.WEAR, Group.UPKEEP, Group.SENSOR)
 )
 SPOTS = frozenset({Kind.COLD_SPOT, Kind.HOT_SPOT})
+_LEAST_RIVAL = 0.01  # a cause that is less probable is as good as ruled out
 LARGE_SPOT = 35 / 1.8  # K; the change of 35 degF that GE has operators investigate
 
 
@@ -263,7 +264,7 @@ def describe(
 ) -> Wording:
     """The usual message. `subject` is a signal or a component, and `size` is in `unit`."""
     info, size = KINDS[kind], size or 0.0
-    rivals = " or ".join(_rival(cause) for cause in alternatives)
+    rivals = " or ".join(_rival(cause) for cause in alternatives if cause.probability >= _LEAST_RIVAL)
     remedy = f" {info.remedy}" if info.group is Group.UPKEEP else f"[ {info.remedy}|]"
     return word(
         info.seen + remedy + " These sensors [cannot|could not] rule out {rivals}." * bool(rivals),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gaspath.alarms.crossings import Signals
 from gaspath.alarms.episodes import FLOOD
-from gaspath.alarms.explanation import EpisodeExplanation
+from gaspath.alarms.explanation import EpisodeExplanation, Expected
 from gaspath.alarms.journal import Journal
 from gaspath.alarms.network import UNKNOWN, TemporalNetwork
 from gaspath.alarms.statistics import AlarmStats
@@ -27,6 +27,7 @@ from gaspath.report.plots import RED, Plot
 
 DETAILED = 12  # the latest episodes, which get plots
 _MOST_BYTES = 3_000_000  # of the list and its packed cards: some 2,000 episodes
+_MOST_EXPECTED = 8  # alarms that a card shows unfolded
 _SURE = 0.8
 _CLEAR_LEAD = 0.1
 _WORTH_NAMING = 0.1  # the probability of a known cause, where the best is unknown
@@ -74,6 +75,7 @@ def explanation_page(
         unit=unit,
         second=second,
         percent=percent,
+        foremost=foremost,
         duration=duration,
     )
 
@@ -85,6 +87,7 @@ def stats_page(stats: AlarmStats, unit: str, zone: str) -> str:
         layout={"yaxis": {"range": [0, 1.15 * max(stats.peak_ten_minutes, FLOOD)]}},
     )
     rate.bars(stats.rate.start + stats.rate.stretch // 2, stats.rate.peak, "Alarms").level(FLOOD, "Flood", RED)
+    rate.window(int(stats.rate.start[0]), int(stats.rate.start[-1] + stats.rate.stretch))
     rate.layout["bargap"] = 0
     rate.traces[0]["marker"]["line"] = {"width": 0.6, "color": rate.traces[0]["marker"]["color"]}
     return render("alarm_stats.html", stats=stats, unit=unit, zone=zone, rate=rate)
@@ -93,6 +96,15 @@ def stats_page(stats: AlarmStats, unit: str, zone: str) -> str:
 def percent(probability: float) -> str:
     """Never 0 or 100: no network is that sure of a plant."""
     return "> 99 %" if probability > 0.99 else "< 1 %" if probability < 0.01 else f"{100 * probability:.0f} %"
+
+
+def foremost(expected: Sequence[Expected]) -> tuple[list[Expected], list[Expected]]:
+    """The likeliest few, and the rest; each soonest first. Of those about as likely, the sooner are taken."""
+    ranked = sorted(expected, key=lambda event: (-round(event.probability, 1), event.earliest))
+    first, rest = (
+        sorted(part, key=lambda event: event.earliest) for part in (ranked[:_MOST_EXPECTED], ranked[_MOST_EXPECTED:])
+    )
+    return first, rest
 
 
 def _why_unknown(told: EpisodeExplanation) -> str:

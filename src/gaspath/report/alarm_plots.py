@@ -45,7 +45,11 @@ class Graph(NamedTuple):
 def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{round(seconds, 3 if seconds < 1 else 1):g} s"
-    return f"{round(seconds / 60, 1):g} min" if seconds < 7200 else f"{round(seconds / 3600, 1):g} h"
+    return (
+        f"{round(seconds / 60, 1 if seconds < 600 else 0):g} min"
+        if seconds < 7200
+        else f"{round(seconds / 3600, 1):g} h"
+    )
 
 
 def timeline(told: EpisodeExplanation) -> Plot:

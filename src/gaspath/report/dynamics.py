@@ -51,7 +51,7 @@ def dynamics_page(scenario: RowenScenario, frame: pl.DataFrame, transient: Trans
     edges = [0, *(np.flatnonzero(np.diff(flame)) + 1).tolist(), len(time) - 1]
 
     def chart(title: str, unit: str, lines: dict[str, str]) -> Plot:
-        plot = Plot(title, unit, "Hour" if long else "Seconds", height=240)
+        plot = Plot(title, unit, "Hours" if long else "Seconds", height=260, linked=True)
         plot.layout = {"hovermode": "x unified", "xaxis": {"range": [0, time[-1]]}}
         for (column, name), colour in zip(lines.items(), (BLUE, ORANGE, PURPLE), strict=False):
             plot.line(time, frame[column].to_numpy(), name, colour)
@@ -67,11 +67,10 @@ def dynamics_page(scenario: RowenScenario, frame: pl.DataFrame, transient: Trans
     margin = chart("Lean-blowout margin", "%", {"blowout_margin_pct": "Margin"}).level(0, "Blowout", RED)
     margin.layout["yaxis"] = {"range": [-20, 100]}
     margin.note = "A diffusion flame's margin is mostly above the top of this plot."
-    limit = [scenario.machine.exhaust_limit - 273.15] * 2
     charts = [
         chart("Load and fuel", "per unit", {"load_pu": "Load", "fuel_flow_pu": "Fuel flow"}),
         chart("Speed", "per unit", {"speed_pu": "Speed"}),
-        chart("Exhaust temperature", "°C", heat).line(time[[0, -1]], limit, "Limit", RED, dash="dot", width=1),
+        chart("Exhaust temperature", "°C", heat).level(scenario.machine.exhaust_limit - 273.15, "Limit", RED, "end"),
         chart("Valves and guide vanes", "% open", openings),
         pressure,
         margin,

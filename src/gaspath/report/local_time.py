@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from gaspath.domain.arrays import IntArray
-from gaspath.domain.clock import time_zone
+from gaspath.domain.clock import time_zone, to_micros
 
 
 def wall_clock(time: IntArray, zone: str) -> IntArray:
@@ -35,6 +35,13 @@ class Clock:
 
     zone: str = "UTC"
     origin: datetime | None = None
+
+    @property
+    def plot_origin(self) -> int | None:
+        """As plots take it: in milliseconds on the plant's clock."""
+        return (
+            None if self.origin is None else int(wall_clock(np.array([to_micros(self.origin)]), self.zone)[0]) // 1000
+        )
 
     def day(self, moment: datetime) -> str:
         return day(moment, self.zone) if self.origin is None else self.minute(moment)

@@ -1,6 +1,7 @@
 """The page of a performance test, and the same in words for the terminal."""
 
 from dataclasses import astuple
+from datetime import datetime
 from itertools import accumulate, pairwise
 from math import hypot
 from typing import Any
@@ -11,7 +12,7 @@ from gaspath.advice.estimate import Estimate
 from gaspath.domain.clock import HOUR, to_micros
 from gaspath.domain.unit import Unit
 from gaspath.performance.results import Comparison, PeriodPerformance
-from gaspath.report.local_time import minute
+from gaspath.report.local_time import Clock
 from gaspath.report.page import number, render
 from gaspath.report.plots import BLUE, GREY, ORANGE, Plot
 
@@ -45,17 +46,24 @@ _MOST_POINTS = 48  # in the page's table
 
 
 def performance_page(
-    unit: Unit, result: Comparison, template: str | jinja2.Template = "performance.html", **more: Any
+    unit: Unit,
+    result: Comparison,
+    template: str | jinja2.Template = "performance.html",
+    origin: datetime | None = None,
+    **more: Any,
 ) -> str:
-    """A `template` that extends performance.html is also given `more`."""
+    """A `template` that extends performance.html is also given `more`. `origin` is the `Clock`'s."""
+    clock = Clock(unit.zone, origin)
     periods = [("Period", result.period), *([("Other period", result.against)] if result.against else [])]
     shown = [figure for figure in ("output", "heat_rate") if getattr(result.period, _FIGURES[figure][1])]
     return render(
         template,
+        clock.plot_origin,
+        without_blanks=_without_blanks,
         name=unit.name,
         result=result,
         headline=headline(result),
-        lines=[*extents(result, unit.zone), conditions(result)],
+        lines=[*extents(result, clock), conditions(result)],
         figures=figure_table(result),
         waterfalls=[
             (name, [_waterfall(each, f) for f in shown if getattr(each, _FIGURES[f][1])], _correction_table(each))
@@ -64,7 +72,7 @@ def performance_page(
         uncertainty=_uncertainty_table(result),
         steadiness=_steadiness_table(periods),
         courses=[_course(result, periods, figure, unit.zone) for figure in shown],
-        points=point_table(result.period, unit.zone) if len(result.period.points) <= _MOST_POINTS else None,
+        points=point_table(result.period, clock) if len(result.period.points) <= _MOST_POINTS else None,
         **more,
     )
 
@@ -76,10 +84,10 @@ def headline(result: Comparison) -> str:
     return f"Against the {target}: {', '.join(said)}" if said else f"Nothing can be compared with the {target}"
 
 
-def extents(result: Comparison, zone: str) -> list[str]:
+def extents(result: Comparison, clock: Clock) -> list[str]:
     load = "steady" if result.part_load else "stable at base load"
     return [
-        f"{name} {minute(each.start, zone)} to {minute(each.end, zone)}: "
+        f"{name} {clock.minute(each.start)} to {clock.minute(each.end)}: "
         f"{each.rows_used:,} of {each.rows:,} rows are {load}"
         + (
             f", and their corrected output scatters by {sd:.2f} %."
@@ -127,10 +135,10 @@ def figure_table(result: Comparison) -> Table:
     ]
 
 
-def point_table(period: PeriodPerformance, zone: str) -> Table:
+def point_table(period: PeriodPerformance, clock: Clock) -> Table:
     return ["Time", "Inlet, °C", "Measured, MW", "Corrected, MW", "Change, %", "Heat rate, kJ/kWh", "Change, %"], [
         [
-            minute(point.time, zone),
+            clock.minute(point.time),
             number(point.inlet_temperature_c, 1),
             number(point.measured_output_mw, 2),
             number(point.output_mw, 2),
@@ -140,6 +148,13 @@ def point_table(period: PeriodPerformance, zone: str) -> Table:
         ]
         for point in period.points
     ]
+
+
+def _without_blanks(table: Table) -> Table:
+    """Without the columns in which nothing can be told."""
+    header, rows = table
+    kept = [place for place in range(len(header)) if not rows or any(row[place] != "–" for row in rows)]
+    return [header[place] for place in kept], [[row[place] for place in kept] for row in rows]
 
 
 def _correction_table(period: PeriodPerformance) -> Table:

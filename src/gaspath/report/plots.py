@@ -44,6 +44,7 @@ class Plot:
     shapes: list[Spec] = field(default_factory=list)
     key: str = ""  # by which a finding calls it up
     focus: Sequence[tuple[int, int]] = ()  # periods that must keep their hours
+    linked: bool = False  # x is no time, but the page's one axis: all such plots show the same part of it
 
     def line(self, x: ArrayLike, y: ArrayLike, name: str, colour: str | None = None, **style: Any) -> Self:
         """`style` is Plotly's line style, such as dash="dot", shape="hv" or width=1."""
@@ -118,11 +119,13 @@ class Plot:
         """For draw.js. Its series go into the page's pack."""
         axis = {"gridcolor": _GRID, "zerolinecolor": "#c9d0d8", "automargin": True, "ticklabelstandoff": 4}
         axis |= {"exponentformat": "none", "separatethousands": True}
+        has_legend = self.layout.get("showlegend", sum(trace.get("showlegend", True) for trace in self.traces) > 1)
         layout: Spec = {
             "height": self.height,
-            "margin": {"l": 52, "r": 16, "t": 8, "b": 28},
+            # With room for the usual legend and labels. Plotly draws all again for each margin that it has to widen.
+            "margin": {"l": 68, "r": 16, "t": 36 if has_legend else 8, "b": 52 if self.x_title else 40},
             "font": {"family": "system-ui, sans-serif", "size": 12, "color": _INK},
-            "showlegend": sum(trace.get("showlegend", True) for trace in self.traces) > 1,
+            "showlegend": has_legend,
             "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
             "hovermode": "x unified" if self.zone else "closest",
             "hoverlabel": {"namelength": -1},
@@ -144,6 +147,7 @@ class Plot:
             "timed": self.zone is not None,
             "extent": [min(ends), max(ends)] if ends else None,
             "key": self.key,
+            "linked": self.linked,
         }
 
     def _add(self, name: str, **trace: Any) -> Self:
@@ -155,7 +159,7 @@ class Plot:
 
     def _series(self, x: ArrayLike, y: ArrayLike, draws: str) -> Spec:
         at, values = np.asarray(x), np.asarray(y, dtype=float)
-        if len(at) > (0 if self.zone else _MOST_INLINE) and (at[1:] >= at[:-1]).all():
+        if len(at) > (0 if self.zone or self.linked else _MOST_INLINE) and (at[1:] >= at[:-1]).all():
             joined: Literal["first", "range"] = "first" if draws == "points" else "range"
             return {"draws": draws, "series": Series(at, values, values, joined, self.zone)}
         return {"x": self._x(at), "y": _numbers(values)}

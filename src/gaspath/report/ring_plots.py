@@ -52,15 +52,16 @@ class RingPlots:
         return last[near]
 
     def answer(self) -> str:
-        spots = [spot for spot in self._spots if spot.end is None]
+        spots = [spot for spot in self._spots if spot.end is None and not spot.dismissal]
         places = (f"combustor {spot.combustor}" if spot.combustor else f'"{spot.column}"' for spot in spots)
         seen = [f"a {KINDS[spot.kind].name} at {place}" for spot, place in zip(spots, places, strict=True)]
         if seen:
-            return f"It may be: there is {', and '.join(seen)}."
+            return f"It may be: there is {'; '.join(seen)}."
         running = self.record.running_days
         if not len(self.now) or running[-1] - running[self.now[-1]] > _LONGEST_UNSEEN:
             return "Cannot tell: the ring could not be judged in the last day of running."
-        return "No sign of it."
+        dismissed = any(spot.end is None for spot in self._spots)
+        return "No sign of it, apart from what is dismissed." if dismissed else "No sign of it."
 
     def standing(self) -> str:
         """The latest spread against its limit, in words."""
@@ -101,7 +102,7 @@ class RingPlots:
         )
         plot.note = (
             "A spot covers neighbours and moves with load. A thermocouple's own fault is one straight line. Grey is "
-            "stopped, or not yet learnt."
+            "stopped, not yet learnt, or after the last row."
         )
         middles = time[0] + width * np.arange(table.shape[1]) + width // 2
         plot.traces.append(
@@ -158,7 +159,7 @@ class RingPlots:
 
     def _combustors(self, count: int, radius: float) -> dict[str, object]:
         swirl = float(np.median(self.record.health.columns[SWIRL][self.now]))
-        named = {f.combustor for f in self._spots if f.end is None}
+        named = {f.combustor for f in self._spots if f.end is None and not f.dismissal}
         numbers = range(1, count + 1)
         return {
             "type": "scatterpolar",

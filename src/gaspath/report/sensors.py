@@ -9,7 +9,7 @@ from gaspath.regression.comparison import Score, SensorComparison
 from gaspath.regression.selection import STRONG
 from gaspath.regression.sensor import MODELS
 from gaspath.report.page import number, render
-from gaspath.report.plots import BLUE, GREY, PALETTE, RED, Plot
+from gaspath.report.plots import BLUE, GREY, PALETTE, Plot
 
 SCORE_HEADER = ("Rows", "MAE", "RMSE", "R²", "In interval")
 _MOST_BARS = 25
@@ -26,7 +26,7 @@ def comparison_page(result: SensorComparison, columns: Mapping[str, FloatArray],
     at = np.arange(result.split, result.split + len(result.actual)) + 1 if time is None else time[result.split :]
 
     def over_time(title: str, y_title: str) -> Plot:
-        return Plot(title, y_title, "Row" if time is None else "", zone=None if time is None else "UTC")
+        return Plot(title, y_title, "Row", linked=True) if time is None else Plot(title, y_title, zone="UTC")
 
     best = result.estimates[result.best]
     response = over_time("Measured and estimated, in the test rows", result.target)
@@ -62,7 +62,7 @@ def _prediction_plot(result: SensorComparison, model: str, shown: IntArray, colo
     value = result.estimates[model].value
     ends = [np.nanmin(result.actual), np.nanmax(result.actual)]
     plot = Plot(f"{MODELS[model]}: estimated against measured", "Estimated", f"Measured {result.target}")
-    return plot.points(result.actual[shown], value[shown], "", colour).line(ends, ends, "", RED, width=1)
+    return plot.points(result.actual[shown], value[shown], "", colour).line(ends, ends, "", _INK, width=1)
 
 
 def _ranking(result: SensorComparison) -> Plot:

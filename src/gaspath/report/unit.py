@@ -3,21 +3,20 @@
 from typing import Any
 
 import jinja2
-import numpy as np
 
 from gaspath.advice.costs import CAUSES
 from gaspath.advice.record import Record
 from gaspath.advice.summary import Advice
 from gaspath.advice.verdict import open_findings, tone_of
-from gaspath.domain.clock import to_micros
 from gaspath.domain.findings import amount, title
 from gaspath.domain.signals import label
 from gaspath.report import answers, reviews
 from gaspath.report.evidence import case_of
-from gaspath.report.local_time import Clock, wall_clock
+from gaspath.report.local_time import Clock
 from gaspath.report.page import render
 from gaspath.report.ring_plots import RingPlots
 from gaspath.report.unit_plots import UnitPlots
+from gaspath.report.work import FEWEST_HOURS, check_of
 
 
 def unit_page(
@@ -36,7 +35,6 @@ def unit_page(
     """
     current = open_findings(record)
     others = sorted(set(record.findings) - set(current), key=lambda finding: (finding.start, finding.id), reverse=True)
-    origin = int(wall_clock(np.array([to_micros(clock.origin)]), clock.zone)[0]) // 1000 if clock.origin else None
 
     def change(signal: str, size: float) -> str:
         size, unit = record.unit.in_plant_units(signal, size)
@@ -44,7 +42,7 @@ def unit_page(
 
     return render(
         template,
-        origin,
+        clock.plot_origin,
         clock=clock,
         fleet_link=fleet_link,
         causes=CAUSES,
@@ -61,8 +59,11 @@ def unit_page(
         reviews=reviews,
         entry_for=lambda finding: reviews.entry_for(record, finding),
         is_dismissed=record.dismissed,
+        open_kinds={finding.kind for finding in current},
+        check_of=lambda job: check_of(job, account["work_tests"]),
         plots=UnitPlots(record, advice, units),
         ring=RingPlots.of(record),
+        fewest_hours=FEWEST_HOURS,
         words=answers,
         drop=lambda pascals: answers.drop_text(units, pascals),
         has_filter=record.latest("filter_drop_corrected_pa") is not None,

@@ -25,7 +25,7 @@ from gaspath.report.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TEAL, P
 _ABRUPT = frozenset({Kind.BLEED_LEAK, Kind.COMPONENT_STEP, Kind.UNEXPLAINED})
 _STATE_COLOURS = ("#dde3e9", "#9cc3e6", "#f2cf66", ORANGE, RED, PURPLE, TEAL)
 _MOST_MARKED = 200  # episodes on one plot; more would slow the page
-_FORECAST_DAYS = 60
+_FORECAST_DAYS = 30  # as in the text; every plot leaves this much room
 
 
 @dataclass(frozen=True)

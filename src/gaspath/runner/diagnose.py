@@ -84,12 +84,7 @@ class Diagnosis:
     @property
     def clock(self) -> Clock:
         """How the report and the terminal say times."""
-        keys = self.unit_file.keys
-        # Files that each have a start of their own were put on the calendar by the user.
-        counted = keys.time.step is not None and not any(entry.start for entry in keys.files)
-        return Clock(
-            self.record.unit.zone, to_datetime((self.whole or self.record).health.time[0]) if counted else None
-        )
+        return Clock(self.record.unit.zone, self.unit_file.hour_zero(int((self.whole or self.record).health.time[0])))
 
     def answers(self) -> list[Answer]:
         """The summary in words, as at the top of the report."""

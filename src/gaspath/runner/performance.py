@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +39,7 @@ class PerformanceTest:
     unit: Unit
     result: Comparison
     inputs: tuple[Path, ...] = ()  # the files that were read, which no result may replace
+    origin: datetime | None = None  # for rows without stamps: hour 0
 
     @property
     def points(self) -> pl.DataFrame:
@@ -46,7 +47,7 @@ class PerformanceTest:
         return points_frame(self.result)
 
     def html(self) -> str:
-        return performance_page(self.unit, self.result)
+        return performance_page(self.unit, self.result, origin=self.origin)
 
     def write(self, out: PathName) -> None:
         """Replace performance.json, points.csv and report.html in a folder: all of them, or none."""
@@ -86,7 +87,7 @@ def measure_performance(
     with compile_notice():
         rows, reading = read_rows(data, unit_file)
         result = compare_periods(unit_file.unit, rows, tested, other, progress, reading.notes)
-    test = PerformanceTest(unit_file.unit, result, tuple(files_of(data, unit)))
+    test = PerformanceTest(unit_file.unit, result, tuple(files_of(data, unit)), unit_file.hour_zero(int(rows.time[0])))
     if out is not None:
         test.write(out)
     return test

@@ -26,18 +26,19 @@ def performance(
 ) -> None:
     """Test a period's corrected output and heat rate."""
     from gaspath.report import performance as words
+    from gaspath.report.local_time import Clock
     from gaspath.runner.performance import measure_performance
 
     with progress("Diagnosing") as advance:
         test = measure_performance(data, unit, period, against, out, progress=advance)
-    result, zone = test.result, test.unit.zone
+    result, clock = test.result, Clock(test.unit.zone, test.origin)
     say(f"{test.unit.name}: {words.headline(result)}", "bold")
-    for line in (*words.extents(result, zone), words.conditions(result), ""):
+    for line in (*words.extents(result, clock), words.conditions(result), ""):
         say(line)
     table(*words.figure_table(result))
     if 1 < len(result.period.points) <= _MOST_POINTS:
         say()
-        table(*words.point_table(result.period, zone))
+        table(*words.point_table(result.period, clock))
     say()
     for note in result.notes:
         say(note)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.clock import to_micros
+from gaspath.domain.clock import to_datetime, to_micros
 from gaspath.domain.errors import InputError
 from gaspath.domain.findings import Remark
 from gaspath.domain.reviews import Review, by_finding, decisions
@@ -115,6 +115,12 @@ class UnitFile:
     def moment(self, written: datetime) -> int:
         """A time from the unit file, in microseconds."""
         return to_micros(_aware(written, zone_named(self.unit.zone)))
+
+    def hour_zero(self, first_row: int) -> datetime | None:
+        """From which times are counted, if the rows have no stamps and so no true dates."""
+        # Files that each have a start of their own were put on the calendar by the user.
+        counted = self.keys.time.step is not None and not any(entry.start for entry in self.keys.files)
+        return to_datetime(first_row) if counted else None
 
     def instant(self, written: object, place: str) -> datetime:
         """A time that a user gave, which is read as those of the unit file are."""

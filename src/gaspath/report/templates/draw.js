@@ -17,22 +17,23 @@ function clearPlots(place) {
 
 // Times are milliseconds on the plant's wall clock. Plotly would read such numbers in the reader's zone, so it gets
 // text; or, for rows without stamps, hours.
-const counted = pack.origin !== null;
-const toAxis = (ms) => (ms === null ? ms : counted ? (ms - pack.origin) / HOUR : new Date(ms).toISOString().slice(0, 23));
-const fromAxis = (x) => (counted ? pack.origin + x * HOUR : Date.parse(x.length > 10 ? `${x.replace(" ", "T")}Z` : x));
+const linked = plots.find(({ spec }) => spec.linked);
+const counted = pack.origin !== null || Boolean(linked), origin = pack.origin ?? 0, count = linked ? 1 : HOUR;
+const toAxis = (ms) => (ms === null ? ms : counted ? (ms - origin) / count : new Date(ms).toISOString().slice(0, 23));
+const fromAxis = (x) => (counted ? origin + x * count : Date.parse(x.length > 10 ? `${x.replace(" ", "T")}Z` : x));
 
-// All time plots show one period.
-const extents = plots.filter(({ spec }) => spec.timed && spec.extent).flatMap(({ spec }) => spec.extent);
+// All time plots show one period. So do linked ones, whose page has no clock but counts rows or seconds.
+const shares = ({ spec }) => (spec.timed || spec.linked) && spec.extent;
+const extents = plots.filter(shares).flatMap(({ spec }) => spec.extent);
 const whole = [Math.min(...extents), Math.max(...extents, Math.min(...extents) + 1)];
 let period = whole;
-const shares = ({ spec }) => spec.timed && spec.extent;
 
 function draw(element, width = element.clientWidth || PRINT_WIDTH) {
   const view = shares(element) ? period : (element.view ?? element.spec.extent);
   if (element.shown === `${view} ${width}`) return;
   const first = !element.shown;
   element.shown = `${view} ${width}`;
-  const { timed, ...spec } = element.spec, layout = structuredClone(spec.layout), pixels = Math.max(width - 90, 100);
+  const { timed, ...spec } = element.spec, layout = structuredClone(spec.layout), pixels = Math.max(width - 100, 100);
   const data = spec.data.map((trace, i) => {
     const visible = element.data?.[i].visible ?? trace.visible;
     return "series" in trace ? traceOf({ ...trace, visible, series: series[trace.series] }, view, pixels) : { ...trace };
@@ -116,7 +117,7 @@ const DAY_LESS_A_TICK = 24 * HOUR - 1;
 function show(view) {
   if (!(view[0] < view[1])) return;
   period = view;
-  [fromField.value, toField.value] = view.map((ms) => (counted ? Math.round(toAxis(ms)) : toAxis(ms).slice(0, 10)));
+  [fromField.value, toField.value] = view.map((ms) => (counted ? +toAxis(ms).toFixed(linked ? 2 : 0) : toAxis(ms).slice(0, 10)));
   control.querySelector("button").disabled = view === whole;
   unpacked.then(drawAll);
   delete document.body.dataset.drawn;
@@ -126,8 +127,9 @@ function show(view) {
 const unpacked = unpack(pack).then((found) => (series = found));
 if (extents.length) {
   control.hidden = false;
+  fromField.step = toField.step = "any";
   fromField.type = toField.type = counted ? "number" : "date";
-  control.querySelector("span").textContent = counted ? "Hours" : "Dates";
+  control.querySelector("span").textContent = linked ? linked.spec.layout.xaxis.title.text : counted ? "Hours" : "Dates";
   control.addEventListener("change", () => {
     if (!fromField.value || !toField.value) return;
     const [from, to] = [fromField.value, toField.value].map(fromAxis);

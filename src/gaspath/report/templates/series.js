@@ -83,7 +83,7 @@ function traceOf({ series, draws, ...trace }, view, pixels) {
   if (draws === "points") {
     // An even sample, with the two extremes. Extremes alone would make the scatter look wider than it is.
     found = found.filter(Boolean);
-    const every = Math.ceil(found.length / MOST_POINTS);
+    const every = found.length > MOST_POINTS ? Math.ceil(found.length / Math.min(pixels, MOST_POINTS)) : 1;
     const ends = [1, -1].map((sign) => found.reduce((a, b) => (sign * b.low > sign * a.low ? b : a), found[0]));
     found = found.filter((cell, i) => i % every === 0 || ends.includes(cell));
   }
