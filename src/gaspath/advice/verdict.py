@@ -145,7 +145,7 @@ def _dismissed(record: Record, now: Corrected | None) -> tuple[str, ...]:
     """A dismissal takes a finding out of the verdict, but hides no loss."""
     count = sum(finding.end is None and finding.dismissal is not None for finding in record.findings)
     losses = _listed(_measured_losses(now), "and")
-    said = f"{count} {'finding is' if count == 1 else 'findings are'} dismissed, and left out of this verdict."
+    said = f"This leaves out {count} dismissed {'finding that has' if count == 1 else 'findings that have'} not ended."
     return (said + f" Against the baseline: {losses}." * bool(losses),) * bool(count)
 
 

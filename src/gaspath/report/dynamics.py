@@ -67,10 +67,11 @@ def dynamics_page(scenario: RowenScenario, frame: pl.DataFrame, transient: Trans
     margin = chart("Lean-blowout margin", "%", {"blowout_margin_pct": "Margin"}).level(0, "Blowout", RED)
     margin.layout["yaxis"] = {"range": [-20, 100]}
     margin.note = "A diffusion flame's margin is mostly above the top of this plot."
+    limit = np.full(len(time), scenario.machine.exhaust_limit - 273.15)
     charts = [
         chart("Load and fuel", "per unit", {"load_pu": "Load", "fuel_flow_pu": "Fuel flow"}),
         chart("Speed", "per unit", {"speed_pu": "Speed"}),
-        chart("Exhaust temperature", "°C", heat).level(scenario.machine.exhaust_limit - 273.15, "Limit", RED, "end"),
+        chart("Exhaust temperature", "°C", heat).line(time, limit, "Limit", RED, dash="dot", width=1),
         chart("Valves and guide vanes", "% open", openings),
         pressure,
         margin,

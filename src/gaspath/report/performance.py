@@ -168,7 +168,7 @@ def _uncertainty_table(result: Comparison) -> Table:
     rows = [(_FIGURES[figure][0], parts) for figure, parts in result.period.uncertainty.items()]
     if result.against:
         rows += [(f"{_FIGURES[figure][0]}, change", parts) for figure, parts in result.uncertainty.items()]
-    return ["± % of the figure", "Scatter", "Instruments", "Corrections", "Together"], [
+    return ["± % of the figure", "Scatter", "Instruments", "Corrections", "Total"], [
         [name, *(number(size, 2) for size in (*astuple(parts), hypot(*astuple(parts))))] for name, parts in rows
     ]
 
