@@ -28,7 +28,13 @@ def _compared(unit: FleetUnit, family: Sequence[FleetUnit]) -> FleetUnit:
     if not gaps:
         return unit
     sisters = "its sister" if len(family) == 2 else "its model's median"
-    said = f"It {' and '.join(gaps)} than {sisters}, or its meters read so. Against its own baseline: {unit.verdict}"
+    said = f"It {' and '.join(gaps)} than {sisters}, or its meters read so."
+    # A fault that needs action comes first.
+    said = (
+        f"{unit.verdict} {said}"
+        if unit.attention is Attention.ACT
+        else f"{said} Against its own baseline: {unit.verdict}"
+    )
     return replace(unit, attention=min(unit.attention, Attention.WATCH, key=list(Attention).index), verdict=said)
 
 
