@@ -17,7 +17,7 @@ def test_each_unit_is_set_against_the_median_of_its_own_model():
     a, b, c, other = with_sisters([*units, line("d", "y", 40, 12_000)])
     assert [unit.output_vs_sisters_pct for unit in (a, b, c)] == pytest.approx([0, 1, -4])
     assert [unit.attention for unit in (a, b, c, other)] == ["ok", "ok", "act", "ok"]
-    assert c.verdict.startswith("It makes 4.0 % less power than its model's median")
+    assert c.verdict.startswith(f"{units[2].verdict} It makes 4.0 % less power than its model's median")
     assert (other.sisters, other.output_vs_sisters_pct, c.heat_rate_vs_sisters_pct) == (0, None, None)
 
 
