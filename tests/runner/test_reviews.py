@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import gaspath
+from gaspath.domain.clock import to_micros
 from gaspath.domain.findings import Kind
 from gaspath.io.unit_file.reader import read_unit
 from gaspath.live.digests import state_digests
@@ -97,6 +98,8 @@ def test_a_replaced_sensor_is_learnt_afresh_and_earlier_rows_stay(tmp_path):
     (bias,) = before.findings
     gaspath.review_finding(tmp_path / "unit.toml", bias, "dismiss", reason="sensor_replaced", replaced=bias.start)
     after = again(tmp_path)
+    old, new = (state_digests(each.unit_file, "tracker") for each in (before, after))
+    assert [old(time) == new(time) for time in (to_micros(bias.start) - 1, to_micros(bias.start))] == [True, False]
     assert (after.findings, after.summary.verdict.tone, after.summary.dismissed_findings) == ([], "good", 1)
     assert after.summary.wear["erosion"].pct < 0.5
     assert after.health.filter(pl.col("time") < bias.start).equals(before.health.filter(pl.col("time") < bias.start))
