@@ -125,6 +125,7 @@ def _work_after(unit: Unit, since: int) -> list[tuple[Maintenance, bool]]:
 
 def _maintain(state: FoldState, work: Maintenance, is_declared: bool) -> None:
     _enter(state, to_micros(work.time))
+    state.base_load.maintain(work)
     state.method.maintain(state.calibration, work, state.ledger)
     for monitor in (*state.validators, *state.monitors) if is_declared else ():
         monitor.maintain(work, state.ledger)

@@ -55,6 +55,11 @@ class EdgeFilter:
             model, np.concatenate([[level], 0 * spreads]), np.diag(np.concatenate([[model.reach], spreads]) ** 2)
         )
 
+    def forget_level(self) -> None:
+        """The edge may have jumped, so no value counts as on it until a run shows it again."""
+        self.covariance[0, 0] += self.model.reach**2
+        self.run[:], self.since[:] = 0.0, np.inf
+
     def follow(self, values: FloatArray, terms: FloatArray, witness: FloatArray, hours: FloatArray) -> EdgeTrace:
         """NaN values are passed over. `hours` have gone by since each value's predecessor."""
         trace = EdgeTrace(np.zeros(len(values), bool), np.full(len(values), np.nan), np.full(len(values), np.nan))

@@ -15,9 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray, IntArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import inlined, kernel
+from gaspath.domain.simd import LANES, aligned_zeros, load, store
 
 NONE = -1
+_RANK = 6  # measurements that one pass over the covariance takes in
 
 
 class Model(NamedTuple):
@@ -60,162 +62,180 @@ class Trace(NamedTuple):
     log_likelihood: FloatArray  # (steps), less a constant
 
 
+class _Work(NamedTuple):
+    """The covariance and the mean undergo the same operations on their rows, so they lie side by side."""
+
+    joint: FloatArray  # (states, states + columns): the covariance, then the mean
+    by_cause: FloatArray  # those rows gathered into causes
+    seen: FloatArray  # and into measurements: the gain, then the innovations with their sign turned
+    cross: FloatArray  # (measurements, causes): the innovations' covariance with the causes
+    spread: FloatArray  # and with one another
+
+
 def run(model: Model, belief: Belief, steps: Steps) -> tuple[Belief, Trace]:
     """Filter the steps, leaving the given belief as it was."""
-    count, few = len(steps.elapsed), len(model.joint_diffusion)
-    after = Belief(belief.mean.copy(), belief.covariance.copy())
+    (count, measurements, causes), (states, columns) = steps.jacobian.shape, belief.mean.shape
+    few, width = len(model.joint_diffusion), states + columns
     trace = Trace(
         np.empty(steps.measured.shape),
         np.empty(steps.jacobian.shape),
-        np.empty((count, len(model.cause))),
-        np.empty((count, len(model.cause))),
+        np.empty((count, states)),
+        np.empty((count, states)),
         np.empty((count, few, few)),
         np.empty(count),
     )
-    _run(model, after, Steps(*map(np.ascontiguousarray, steps)), np.unique(model.switch[model.switch != NONE]), trace)
-    return after, trace
+    joint = aligned_zeros(states + states % 2, width)  # a spare row makes their number even
+    joint[:states, :states], joint[:states, states:width] = belief.covariance, belief.mean
+    by_cause, seen = aligned_zeros(causes, width), aligned_zeros(measurements + -measurements % _RANK, width)
+    work = _Work(joint, by_cause, seen, np.empty((measurements, causes)), np.empty((measurements, measurements)))
+    switches = np.array(sorted(set(model.switch.tolist()) - {NONE}), np.int64)
+    _run(model, Steps(*map(np.ascontiguousarray, steps)), switches, work, trace)
+    return Belief(joint[:states, states:width].copy(), joint[:states, :states].copy()), trace
 
 
 @kernel
-def _run(model: Model, belief: Belief, steps: Steps, switches: IntArray, trace: Trace) -> None:
-    count, measurements, causes = steps.jacobian.shape
-    states, columns = belief.mean.shape
-    cause_covariance, cause_mean = np.empty((causes, states)), np.empty((causes, columns))
-    gain, spread = np.empty((measurements, states)), np.empty((measurements, measurements))
-
-    def innovate(now: int, setting: int) -> float:
-        """Fill in the gain and the trace for the switches whose bits are set, and return the log likelihood."""
-        weight, innovation, signature = trace.weight[now], trace.innovation[now], trace.signature[now]
-        for state in range(states):
-            acts = model.switch[state] == NONE or setting >> np.searchsorted(switches, model.switch[state]) & 1
-            weight[state] = steps.basis[now, model.term[state]] if acts else 0.0
-        _gather(model, weight, belief.covariance, cause_covariance)
-        _gather(model, weight, belief.mean, cause_mean)
-        for row in range(measurements):
-            seen = not np.isnan(steps.measured[now, row, 0])
-            for column in range(columns):
-                innovation[row, column] = steps.measured[now, row, column] if seen else 0.0
-            for state in range(states):
-                gain[row, state] = 0.0
-            for cause in range(causes):
-                slope = signature[row, cause] = steps.jacobian[now, row, cause] if seen else 0.0
-                _add(gain, row, slope, cause_covariance, cause)
-                _add(innovation, row, -slope, cause_mean, cause)
-        _spread(model, weight, steps.noise[now], signature, gain, spread)
-        _whiten(spread, gain, innovation, signature)
-        likelihood = 0.0
-        for row in range(measurements):
-            likelihood -= 0.5 * innovation[row, 0] ** 2 + np.log(spread[row, row])
-        return likelihood
-
-    for now in range(count):
-        _predict(model, belief, steps.elapsed[now], steps.worked[now])
+def _run(model: Model, steps: Steps, switches: IntArray, work: _Work, trace: Trace) -> None:
+    joint, weight = work.joint, trace.weight
+    states = len(model.cause)
+    for now in range(len(steps.elapsed)):
+        _predict(model, joint, steps.elapsed[now], steps.worked[now])
         best, last, most, settings = 0, 0, -np.inf, 1 << len(switches)
         for trial in range(settings + 1):  # the last round repeats the best, unless it is already filled in
             setting, odds = trial if trial < settings else best, 0.0
             for bit in range(len(switches)):
                 odds += steps.odds[now, switches[bit]] if setting >> bit & 1 else 0.0
             if odds > -np.inf and not (trial == settings and best == last):
-                posterior, last = odds + innovate(now, setting), setting
+                for state in range(states):
+                    weight[now, state] = steps.basis[now, model.term[state]]
+                for bit in range(len(switches)):
+                    for state in range(states):
+                        if model.switch[state] == switches[bit] and not setting >> bit & 1:
+                            weight[now, state] = 0.0
+                posterior, last = odds + _innovate(model.cause, steps, now, work, trace), setting
                 if posterior > most:
                     best, most = setting, posterior
-        innovation, trace.log_likelihood[now] = trace.innovation[now], most
-        _add_product(belief.mean, 1.0, gain, innovation)
-        _add_product(belief.covariance, -1.0, gain, gain)
+        trace.log_likelihood[now] = most
+        _correct(joint, work.seen)
         for state in range(states):
-            trace.mean[now, state] = belief.mean[state, 0]
+            trace.mean[now, state] = joint[state, states]
         for state in range(len(model.joint_diffusion)):
             for other in range(len(model.joint_diffusion)):
-                trace.covariance[now, state, other] = belief.covariance[state, other]
+                trace.covariance[now, state, other] = joint[state, other]
 
 
-@kernel
+@inlined
+def _innovate(cause_of: IntArray, steps: Steps, now: int, work: _Work, trace: Trace) -> float:
+    """Fill in `seen` and the trace for this step's weights, and return the log likelihood."""
+    joint, by_cause, seen, cross, spread = work
+    weight, measured, signature, innovation = (
+        trace.weight[now],
+        steps.measured[now],
+        trace.signature[now],
+        trace.innovation[now],
+    )
+    (measurements, causes), states = signature.shape, len(cause_of)
+    by_cause.fill(0.0)
+    for state in range(states):
+        if cause_of[state] != NONE:
+            _add(by_cause, cause_of[state], weight[state], joint, state)
+    seen.fill(0.0)
+    for row in range(measurements):
+        is_read = not np.isnan(measured[row, 0])
+        for column in range(measured.shape[1] * is_read):
+            seen[row, states + column] = -measured[row, column]
+        for cause in range(causes):
+            slope = signature[row, cause] = steps.jacobian[now, row, cause] if is_read else 0.0
+            cross[row, cause] = slope * steps.noise[now, cause]
+            _add(seen, row, slope, by_cause, cause)
+    for state in range(states):
+        if cause_of[state] != NONE:
+            for row in range(measurements):
+                cross[row, cause_of[state]] += seen[row, state] * weight[state]
+    _factor(cross, signature, spread)
+    likelihood = 0.0
+    for row in range(measurements):  # whiten, by forward substitution
+        scale = 1.0 / spread[row, row]
+        for other in range(row):
+            _add(seen, row, -spread[row, other], seen, other)
+        _scale(seen, row, scale)
+        for cause in range(causes):
+            total = signature[row, cause]
+            for other in range(row):
+                total -= spread[row, other] * signature[other, cause]
+            signature[row, cause] = scale * total
+        for column in range(measured.shape[1]):
+            innovation[row, column] = -seen[row, states + column]
+        likelihood -= 0.5 * innovation[row, 0] ** 2 - np.log(scale)
+    return likelihood
+
+
+@inlined
 def _add(target: FloatArray, row: int, weight: float, source: FloatArray, source_row: int) -> None:
     """Add a multiple of one row to another."""
-    if weight != 0.0:
-        for column in range(target.shape[1]):
-            target[row, column] += weight * source[source_row, column]
+    for column in range(0, target.shape[1] * (weight != 0.0), LANES):
+        store(target, row, column, load(target, row, column) + weight * load(source, source_row, column))
 
 
-@kernel
-def _add_product(target: FloatArray, sign: float, left: FloatArray, right: FloatArray) -> None:
-    """Add or take away left' right. Three rows at a time spare two thirds of the passes over the target."""
-    whole = len(left) - len(left) % 3
-    for state in range(len(target)):
-        for row in range(0, whole, 3):
-            first, second, third = sign * left[row, state], sign * left[row + 1, state], sign * left[row + 2, state]
-            for column in range(target.shape[1]):
-                target[state, column] += (
-                    first * right[row, column] + second * right[row + 1, column] + third * right[row + 2, column]
-                )
-        for row in range(whole, len(left)):
-            _add(target, state, sign * left[row, state], right, row)
+@inlined
+def _scale(table: FloatArray, row: int, factor: float) -> None:
+    for column in range(0, table.shape[1], LANES):
+        store(table, row, column, factor * load(table, row, column))
 
 
-@kernel
-def _predict(model: Model, belief: Belief, elapsed: float, worked: float) -> None:
-    mean, covariance = belief
-    states = len(covariance)
+@inlined
+def _correct(joint: FloatArray, seen: FloatArray) -> None:
+    """Take gain' seen away from the covariance and the mean."""
+    for first in range(0, len(seen), _RANK):
+        for state in range(0, len(joint), 2):  # two rows share what they load
+            gain, next_gain = _column(seen, first, state), _column(seen, first, state + 1)
+            for column in range(0, joint.shape[1], LANES):
+                total, next_total = load(joint, state, column), load(joint, state + 1, column)
+                for row in range(_RANK):
+                    part = load(seen, first + row, column)
+                    total, next_total = total - gain[row] * part, next_total - next_gain[row] * part
+                store(joint, state, column, total)
+                store(joint, state + 1, column, next_total)
+
+
+@inlined
+def _column(table: FloatArray, row: int, column: int) -> tuple[float, ...]:
+    """_RANK entries from this one down, which can then stay in registers."""
+    part = table[row:, column]
+    return part[0], part[1], part[2], part[3], part[4], part[5]
+
+
+@inlined
+def _predict(model: Model, joint: FloatArray, elapsed: float, worked: float) -> None:
+    states = len(model.cause)
     for state in range(states):
         fed, hours = model.feeds[state], worked
         if fed != NONE:
-            _add(mean, fed, worked, mean, state)
-            _add(covariance, fed, worked, covariance, state)
+            _add(joint, fed, worked, joint, state)
             for other in range(states):
-                covariance[other, fed] += worked * covariance[other, state]
+                joint[other, fed] += worked * joint[other, state]
         if np.isfinite(model.memory[state]):
             kept = np.exp(-(elapsed if fed == NONE else worked) / model.memory[state])
             hours = 0.5 * model.memory[state] * (1.0 - kept * kept)
-            for column in range(mean.shape[1]):
-                mean[state, column] *= kept
+            _scale(joint, state, kept)
             for other in range(states):
-                covariance[state, other] *= kept
-            for other in range(states):
-                covariance[other, state] *= kept
-        covariance[state, state] += model.diffusion[state] * hours
+                joint[other, state] *= kept
+        joint[state, state] += model.diffusion[state] * hours
     for state in range(len(model.joint_diffusion)):
         for other in range(len(model.joint_diffusion)):
-            covariance[state, other] += model.joint_diffusion[state, other] * worked
+            joint[state, other] += model.joint_diffusion[state, other] * worked
 
 
-@kernel
-def _gather(model: Model, weight: FloatArray, by_state: FloatArray, by_cause: FloatArray) -> None:
-    by_cause.fill(0.0)
-    for state in range(len(by_state)):
-        if model.cause[state] != NONE:
-            _add(by_cause, model.cause[state], weight[state], by_state, state)
-
-
-@kernel
-def _spread(
-    model: Model, weight: FloatArray, noise: FloatArray, jacobian: FloatArray, cross: FloatArray, spread: FloatArray
-) -> None:
-    """The lower triangle of the innovations' covariance, given their covariance with the states."""
+@inlined
+def _factor(cross: FloatArray, jacobian: FloatArray, spread: FloatArray) -> None:
+    """Fill in the lower Cholesky factor of the innovations' covariance, which is cross jacobian'."""
     for row in range(len(spread)):
         for other in range(row + 1):
             total = 0.0
-            for cause in range(len(noise)):
-                total += jacobian[row, cause] * noise[cause] * jacobian[other, cause]
-            for state in range(len(model.cause)):
-                if model.cause[state] != NONE:
-                    total += cross[row, state] * weight[state] * jacobian[other, model.cause[state]]
-            spread[row, other] = total
-        if spread[row, row] == 0.0:  # a skipped measurement
-            spread[row, row] = 1.0
-
-
-@kernel
-def _whiten(spread: FloatArray, gain: FloatArray, innovation: FloatArray, signature: FloatArray) -> None:
-    """Factor the spread by Cholesky's method, in place, and divide the other three by the factor."""
-    for row in range(len(spread)):
-        for other in range(row + 1):
-            total = spread[row, other]
+            for cause in range(cross.shape[1]):
+                total += cross[row, cause] * jacobian[other, cause]
             for earlier in range(other):
                 total -= spread[row, earlier] * spread[other, earlier]
-            spread[row, other] = total / spread[other, other] if other < row else np.sqrt(total)
-        for table in (gain, innovation, signature):
-            for other in range(row):
-                _add(table, row, -spread[row, other], table, other)
-            scale = 1.0 / spread[row, row]
-            for column in range(table.shape[1]):
-                table[row, column] *= scale
+            if other < row:
+                spread[row, other] = total / spread[other, other]
+            else:
+                spread[row, row] = np.sqrt(total) if total != 0.0 else 1.0  # 0 for a skipped measurement

@@ -7,7 +7,7 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.instruments import INSTRUMENTS
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
-from gaspath.diagnosis.calibration.modes import find_mode, without_modes
+from gaspath.diagnosis.calibration.modes import Mode, Schedule, find_mode, without_mode
 from gaspath.diagnosis.calibration.noise import SensorNoise, estimate_noise, scatter
 from gaspath.diagnosis.calibration.observability import FEWEST_AT_BASE_LOAD, Observability, assess
 from gaspath.diagnosis.estimates import Estimates
@@ -16,7 +16,7 @@ from gaspath.diagnosis.preparation.base_load import BaseLoad
 from gaspath.diagnosis.preparation.boundary import LIQUID, inlet_heating, with_total_fuel
 from gaspath.diagnosis.preparation.sampling import Condensed, Sampler, Samples
 from gaspath.diagnosis.preparation.wiring import INJECTIONS, VANES, Wiring, wire
-from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
+from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import HOUR
 from gaspath.domain.errors import InputError
 from gaspath.domain.health import Status
@@ -45,10 +45,12 @@ class Calibration:
     noise: SensorNoise
     reach: Observability
     slopes: FloatArray  # (measured, causes): the Jacobian at the usual operating point
+    curvature: FloatArray  # see MeasurementModel.curvature
     plant_units: dict[str, PlantUnit]  # by signal
     least_fall: float  # see plausibility.falls
     base_load: BaseLoad  # at the baseline's end
     modes: dict[str, float]  # the size of each switch that the baseline shows going on and off
+    schedules: dict[str, Schedule]  # when each of them is on, if there is a rule
     dead: tuple[str, ...]  # signals that are left out for having no usable reading in the baseline
     notes: tuple[str, ...]
 
@@ -98,15 +100,17 @@ def calibrate_engine(unit: Unit, rows: Rows, status: IntArray) -> tuple[Calibrat
     if unsound := _unsound(unit, generic, samples := sample(generic).samples):
         left_out |= unsound
         samples = sample(generic := connect()).samples
-    plant, modes, on = _fitted(generic, samples)
+    plant, mode = _fitted(generic, samples)
 
     condensed = sample(plant, np.inf)
     least_fall = plausibility.least_fall(plant.wiring, condensed.residuals) if usual_step > _LONG_MEAN else np.inf
-    # Readings that are impossible may have cost some samples.
-    on = on[np.searchsorted(samples.time, condensed.samples.time).clip(max=len(samples) - 1)]
+    if mode:  # readings that are impossible may have cost some samples
+        mode = mode._replace(
+            on=mode.on[np.searchsorted(samples.time, condensed.samples.time).clip(max=len(samples) - 1)]
+        )
     base_load = BaseLoad.calibrate(plant.engine, plant.wiring, condensed.samples)
     samples = deepcopy(base_load).step(plant.engine, plant.wiring, condensed.samples)
-    steady_samples = without_modes(plant, samples, modes, on)
+    steady_samples = without_mode(plant, samples, mode)
     linear = plant.linearise(steady_samples, np.zeros(len(plant.causes)))
     left, kept = scatter(plant, linear, samples.since_start)
     noise = estimate_noise(plant, samples, linear, np.where(kept[:, None], left, np.nan))
@@ -121,46 +125,53 @@ def calibrate_engine(unit: Unit, rows: Rows, status: IntArray) -> tuple[Calibrat
     noise = replace(noise, tolerance=np.maximum(noise.tolerance, reach.least_step))
     dead = tuple(name for name in left_out if name not in sparse and name != LIQUID)
     slopes, units = np.median(linear.jacobian, axis=0), {name: unit.plant_unit(name) for name in plant.wiring.signals}
+    modes = {mode.switch: mode.size} if mode else {}
+    schedules = {mode.switch: rule} if mode and (rule := Schedule.fit(plant, samples, mode.switch, mode.on)) else {}
     calibration = Calibration(
-        plant, usual_step, offsets, noise, reach, slopes, units, least_fall, base_load, modes, dead, tuple(notes)
+        plant,
+        usual_step,
+        offsets,
+        noise,
+        reach,
+        slopes,
+        plant.curvature(linear.solved[:, :count]),
+        units,
+        least_fall,
+        base_load,
+        modes,
+        schedules,
+        dead,
+        tuple(notes),
     )
     return calibration, replace(samples, readings=readings)
 
 
-def _fitted(generic: MeasurementModel, samples: Samples) -> tuple[MeasurementModel, dict[str, float], BoolArray]:
-    """The tuned engine on its own control curve; any unlogged mode with its size, and the samples in which it is on."""
+def _fitted(generic: MeasurementModel, samples: Samples) -> tuple[MeasurementModel, Mode | None]:
+    """The tuned engine on its own control curve, and any unlogged mode."""
     plant, wiring = _tuned(generic, samples), generic.wiring
     if np.mean(inlet_heating(plant.engine, wiring.given(samples.drivers)) > 0.01) > _HEATED_SHARE:
         heated = _tuned(MeasurementModel(generic.engine, replace(wiring, bleed_heat=True)), samples)
         plant = min(plant, heated, key=lambda each: _misfit(each, samples))
         generic = MeasurementModel(generic.engine, plant.wiring)
 
-    modes, on = dict[str, float](), np.zeros(len(samples), bool)
     base_load = BaseLoad.calibrate(plant.engine, plant.wiring, samples)
     marked = deepcopy(base_load).step(plant.engine, plant.wiring, samples)
     has_base_load = marked.base_load.sum() >= FEWEST_AT_BASE_LOAD
     if has_base_load and wiring.hidden_vanes:
         plant = _tuned(generic, marked)
-    for _ in range(2):  # a mode has bent the maps that were tuned without it
-        if (mode := find_mode(plant, marked)) is None:
-            break
-        modes, on = {mode.switch: mode.size}, mode.on
-        plant = _tuned(generic, without_modes(plant, marked, modes, on))
-    if has_base_load:
-        plant = _on_curve(plant, marked[marked.base_load > 0], base_load, modes, on[marked.base_load > 0])
-    return plant, modes, on
+    if mode := find_mode(plant, marked):  # it has bent the maps that were tuned without it
+        plant = _tuned(generic, without_mode(plant, marked, mode))
+    return _on_curve(plant, marked, base_load, mode) if has_base_load else plant, mode
 
 
-def _on_curve(
-    plant: MeasurementModel, base: Samples, base_load: BaseLoad, modes: dict[str, float], on: BoolArray
-) -> MeasurementModel:
-    """With the control curve that passes through these samples at base load."""
-    engine, wiring, drivers = plant.engine, plant.wiring, plant.wiring.with_open_vanes(base.drivers)
-    for switch, size in modes.items():
-        drivers[:, wiring.drivers.index(switch)] = size * on
+def _on_curve(plant: MeasurementModel, samples: Samples, base_load: BaseLoad, mode: Mode | None) -> MeasurementModel:
+    """With the control curve that passes through those of the samples that are at base load."""
+    engine, wiring, drivers = plant.engine, plant.wiring, plant.wiring.with_open_vanes(samples.drivers)
+    if mode:
+        drivers[:, wiring.drivers.index(mode.switch)] = mode.size * mode.on
     learnt = base_load.curve_slope * (base_load.limited == engine.control.output)
     engine = replace(engine, control=engine.control._replace(slope=engine.control.slope + learnt))
-    inputs = wiring.conditions(engine, drivers)
+    inputs = wiring.conditions(engine, drivers[samples.base_load > 0])
     temperature = float(np.nanmedian(engine.curve_temperature(engine.predict(inputs), inputs)))
     return MeasurementModel(replace(engine, control=engine.control._replace(temperature=temperature)), wiring)
 

@@ -17,7 +17,9 @@ from gaspath.domain.sheet import ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE
 from gaspath.engine.gas import water_ratio
 from gaspath.engine.model import FIRING_EXPONENT, Engine
 
+WEATHER_SPAN = 20.0  # K from the baseline's inlet temperature to the edge of the usual range
 _NUDGE = 1e-5
+_CURVATURE_STEP = 0.01  # of a driver's scale; far above the rounding of the slopes that it compares
 _SOLVED_SWING = 0.005  # inputs that can move further than this are solved for while they are not known
 _SOLVING_ROUNDS = 3
 
@@ -70,6 +72,11 @@ class MeasurementModel:
     @cached_property
     def swings(self) -> FloatArray:
         return np.array([INSTRUMENTS[name].swing for name in self.wiring.drivers])
+
+    @cached_property
+    def tolerances(self) -> FloatArray:
+        """By signal, for a usual instrument."""
+        return np.array([INSTRUMENTS[name].tolerance for name in self.wiring.signals])
 
     @cached_property
     def watched(self) -> tuple[str, ...]:
@@ -140,6 +147,16 @@ class MeasurementModel:
         return axes
 
     @cached_property
+    def step_directions(self) -> FloatArray:
+        """Rows of causes in which a step is looked for: each signal, each factor, and each kind of wear."""
+        return np.vstack([self.unit_causes[self.signals], self.unit_causes[self.factors], self.wear_axes[:, 0]])
+
+    @cached_property
+    def ramp_directions(self) -> FloatArray:
+        """The same for a drift: along and across each kind of wear, and each watched signal."""
+        return np.vstack([*self.wear_axes, self.unit_causes[self.signals][self.is_watched]])
+
+    @cached_property
     def unit_causes(self) -> FloatArray:
         return np.eye(len(self.causes))
 
@@ -181,6 +198,15 @@ class MeasurementModel:
         by_reading = np.broadcast_to(np.eye(len(seen)), (rows, len(seen), len(seen)))
         return outputs[:, seen], np.concatenate([by_factor[:, seen] * shares, by_driver * shares, by_reading], axis=2)
 
+    def curvature(self, drivers: FloatArray) -> FloatArray:
+        """(drivers, measured, causes): how the Jacobian changes with each driver, amid these operating points."""
+        middle = np.nanmedian(drivers, axis=0)
+        moves = np.vstack([0 * middle, np.diag(_CURVATURE_STEP * self.scales[: len(middle)])])
+        jacobians = self._slopes(middle - moves, np.zeros(len(self.engine.factors)))[1]
+        return np.asarray(
+            np.nan_to_num(jacobians[:1] - jacobians[1:]) / _CURVATURE_STEP * ~self.is_assumed[:, None, None]
+        )
+
     def inherited(self, signal: str) -> FloatArray | None:
         """The causes of a unit error of this sensor, if a controller computes the firing temperature from it."""
         if (formula := self.engine.firing_formula) is None or FIRING not in self.wiring.measured:
@@ -215,7 +241,7 @@ class MeasurementModel:
         given, typical = dict(zip(self.wiring.signals, solved.T, strict=True)), self.wiring.typical
         inlet, demand = self.wiring.inlet_temperature, self.wiring.drivers[-1]
         point = {
-            "weather": (given[inlet] - typical[inlet]) / 20.0,
+            "weather": (given[inlet] - typical[inlet]) / WEATHER_SPAN,
             "load": (given[demand] / typical[demand] - 1) / INSTRUMENTS[demand].swing,
         }
         if "relative_humidity" in given:  # how water in the air moves the maps is not known

@@ -1,104 +1,190 @@
-"""Finds something that goes on and off in the baseline and is not logged, such as steam injection or a cooler."""
+"""Finds something that goes on and off in the baseline and is not logged, such as steam injection or a cooler.
 
-from collections.abc import Iterator
+The model's error is smooth in load, weather and time, and a mode is not: it makes the residuals jump, in the
+proportions that the engine model gives. So this is a regression discontinuity design, with the threshold unknown.
+"""
+
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gaspath.diagnosis.calibration.instruments import INSTRUMENTS
 from gaspath.diagnosis.calibration.measurement import Linear, MeasurementModel
 from gaspath.diagnosis.preparation.base_load import load_share
-from gaspath.diagnosis.preparation.boundary import COLDEST_COOLING, COOLER, RECIRCULATION, SWITCHES
+from gaspath.diagnosis.preparation.boundary import COLDEST_COOLING, COOLER, RECIRCULATION, SWITCHES, compressor_rise
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.preparation.weather import SOAK_HOURS
 from gaspath.domain.arrays import BoolArray, FloatArray
 
-_THRESHOLDS_PCT = np.concatenate([[1.5, 3.0], np.arange(5, 96, 5.0), [97.0, 98.5]])  # percentiles that are tried
+_THRESHOLDS_PCT = np.arange(1.0, 100.0)  # percentiles that are tried
 _SEPARATION = 5.0  # standard deviations between on and off; one normal cloud cut in two gives 2.7
+_LEAST_JUMP, _LEAST_JUMP_Z = 1.5, 7.0  # at a threshold: in standard deviations of a sample, and of the jump itself
 _FEWEST = 6  # samples on, and off
-_FEWEST_SWITCHINGS = 4
-_ROUNDS = 10
+_FEWEST_SWITCHINGS = 4  # fewer are changes of the engine
+_ROUNDS = 10  # of deciding each sample and fitting the size again
 _OVERSIZE = 1.3  # by which maps that were tuned without a mode may overstate it
 _OUTLIER = 50.0  # standard deviations; no mode is larger
-_RIDGE, _CURVED_RIDGE = 0.1, 3.0  # samples that hold a smooth term at zero; curved ones could mimic a mode
+_RIDGE = 0.1  # samples that hold each smooth term at zero
+_KNOT_LOAD, _KNOT_HOURS = 0.12, 96.0  # spacing of the smooth terms: the vanes' range is some 0.4; weather lasts days
+_SCHEDULE_ERRORS = 0.5  # a schedule must remove this share of the errors of guessing the commoner state
+_MOST_LOG_ODDS = 5.0  # a mode may be off schedule for days in a year
+_LOAD_BLUR, _WEATHER_BLUR = 0.01, 1.0  # share of base load, and K, in which the odds change by a factor of e
+
+
+class Schedule(NamedTuple):
+    """A mode is usually on where one of its coordinates is above a threshold."""
+
+    coordinate: int  # see _coordinates
+    threshold: float
+
+    @classmethod
+    def fit(cls, plant: MeasurementModel, samples: Samples, switch: str, on: BoolArray) -> Self | None:
+        """None if no threshold tells when the mode is on."""
+        coordinates = _coordinates(plant, samples, switch)
+        thresholds = np.nanpercentile(coordinates, _THRESHOLDS_PCT, axis=1).T
+        errors = np.count_nonzero((coordinates[:, None] > thresholds[:, :, None]) != on, axis=2)
+        coordinate, place = divmod(int(errors.argmin()), len(_THRESHOLDS_PCT))
+        is_clear = errors.min() < _SCHEDULE_ERRORS * min(on.sum(), (~on).sum())
+        return cls(coordinate, float(thresholds[coordinate, place])) if is_clear else None
 
 
 class Mode(NamedTuple):
     switch: str
     size: float
     on: BoolArray  # by sample
-    misfit: float  # the sum of squares that is left
+
+
+def log_odds(plant: MeasurementModel, samples: Samples, schedules: dict[str, Schedule]) -> FloatArray:
+    """(samples, switches): that each is on, before the readings are seen."""
+    odds = np.zeros((len(samples), len(plant.wiring.switches)))
+    for place, switch in enumerate(plant.wiring.switches):
+        if schedule := schedules.get(switch):
+            beyond = _coordinates(plant, samples, switch)[schedule.coordinate] - schedule.threshold
+            odds[:, place] = np.nan_to_num(beyond).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
+        if switch == COOLER:
+            odds[_temperature(plant, samples) < COLDEST_COOLING, place] = -np.inf
+    return odds
 
 
 def find_mode(plant: MeasurementModel, samples: Samples) -> Mode | None:
-    """The switch that best splits the residuals into two clusters, if they are distinct.
-
-    Each first follows a threshold of load, of weather or of the residuals, and is then decided sample by sample.
-    """
+    """The switch that best explains a jump in the residuals, if there is one."""
     if not plant.wiring.has_gas_path:
         return None
+    samples = replace(samples, load_share=load_share(plant.engine, plant.wiring, samples))
     linear = plant.linearise(samples, np.zeros(len(plant.causes)))
     residual, jacobian = _whitened(plant, linear)
-    # The vanes answer to a mode, so no smooth term may follow them.
-    point = plant.operating_point(linear.solved)
-    weather, water = point["weather"], point.get("water", 0 * point["weather"])
-    load = samples.drivers[:, -1] / plant.wiring.typical[plant.wiring.drivers[-1]] - 1
-    load /= INSTRUMENTS[plant.wiring.drivers[-1]].swing
-    straight = [np.ones(len(load)), np.linspace(-1, 1, len(load)), weather, load, water]
-    curved = [weather**2, weather * load, load**2, load**3, *(np.exp(-samples.since_start / h) for h in SOAK_HOURS)]
-    terms, ridge = (
-        np.nan_to_num(np.column_stack(straight + curved)),
-        [_RIDGE] * len(straight) + [_CURVED_RIDGE] * len(curved),
-    )
-    smoother = np.linalg.solve(terms.T @ terms + np.diag(ridge), terms.T)
-    rough = residual - terms @ (smoother @ residual)
-
-    def fit(effect: FloatArray, on: BoolArray) -> tuple[float, FloatArray]:
-        """The size, and the residuals that it leaves."""
-        regressor = effect * on[:, None]
-        regressor -= terms @ (smoother @ regressor)
-        size = float(np.vdot(effect * on[:, None], rough) / (np.vdot(effect * on[:, None], regressor) + 1e-9))
-        return size, rough - size * regressor
-
-    def refine(switch: str, effect: FloatArray, on: BoolArray) -> Mode | None:
-        (size, left), strength = fit(effect, on), np.maximum((effect**2).sum(axis=1), 1e-9)
-        for _ in range(_ROUNDS):
-            shown = size * on + (left * effect).sum(axis=1) / strength
-            on = np.where(size**2 * strength > 1, shown > size / 2, on)
-            size, left = fit(effect, on)
-        along = (left * effect).sum(axis=1) / np.sqrt(strength)
-        distinct = on.any() and size * np.sqrt(np.median(strength[on])) > _SEPARATION * np.std(along)
-        enough = _FEWEST <= on.sum() <= len(on) - _FEWEST and np.count_nonzero(np.diff(on)) >= _FEWEST_SWITCHINGS
-        if distinct and enough and INSTRUMENTS[switch].tolerance < size < _OVERSIZE * SWITCHES[switch].most:
-            return Mode(switch, min(size, SWITCHES[switch].most), on, float(np.vdot(left, left)))
-        return None
-
+    terms = _smooth_terms(plant, samples, linear)
+    smoother = np.linalg.solve(terms.T @ terms + _RIDGE * np.eye(terms.shape[1]), terms.T).astype(float)
     found = []
     for switch in plant.wiring.switches:
-        effect = -jacobian[:, :, plant.causes.index(switch)]
-        shown = (rough * effect).sum(axis=1)
-        by_data = [shown > threshold for threshold in np.percentile(shown, _THRESHOLDS_PCT)]
-        rules = list(_rules(plant, samples, switch))
-        for guesses in (rules, by_data):
-            fits = [(float(np.vdot(left, left)), on) for on in guesses for size, left in [fit(effect, on)] if size > 0]
-            if fits and (mode := refine(switch, effect, min(fits, key=lambda each: each[0])[1])):
-                # Injection follows the load. Two clusters that do not are more likely a habit of the log.
-                errors = min(np.count_nonzero(rule != mode.on) for rule in rules)
-                if switch in (COOLER, RECIRCULATION) or errors < min(mode.on.sum(), (~mode.on).sum()) / 2:
-                    found.append(mode)
-    return min(found, key=lambda mode: mode.misfit, default=None)
+        regression = _Regression(terms, smoother, residual, -jacobian[:, :, plant.causes.index(switch)])
+        if mode := _best_mode(plant, samples, switch, regression):
+            found.append(((_fits_inlet(plant, samples, mode), regression.explained(mode.on)), mode))
+    return max(found, key=lambda pair: pair[0])[1] if found else None
 
 
-def without_modes(plant: MeasurementModel, samples: Samples, modes: dict[str, float], on: BoolArray) -> Samples:
-    """What the sensors would have read with the switches off."""
-    if not modes:
+def without_mode(plant: MeasurementModel, samples: Samples, mode: Mode | None) -> Samples:
+    """What the sensors would have read with the switch off."""
+    if mode is None:
         return samples
     jacobian, readings = plant.linearise(samples, np.zeros(len(plant.causes))).jacobian, samples.readings.copy()
-    count = len(plant.wiring.drivers)
-    for switch, size in modes.items():
-        readings[:, count:] += size * on[:, None] * jacobian[:, :, plant.causes.index(switch)] * plant.scales[count:]
+    count, effect = len(plant.wiring.drivers), jacobian[:, :, plant.causes.index(mode.switch)]
+    readings[:, count:] += mode.size * mode.on[:, None] * effect * plant.scales[count:]
     return replace(samples, readings=readings)
+
+
+class _Regression:
+    """residual = smooth terms + size * effect * on, by least squares."""
+
+    def __init__(self, terms: FloatArray, smoother: FloatArray, residual: FloatArray, effect: FloatArray) -> None:
+        self.terms, self.smoother, self.effect = terms, smoother, effect
+        self.rough = residual - terms @ (smoother @ residual)
+        self.strength = np.maximum((effect**2).sum(axis=1), 1e-9)
+
+    def sizes(self, guesses: BoolArray) -> tuple[FloatArray, FloatArray]:
+        """The size and its information, for each row of guesses at when the mode is on."""
+        on = guesses * 1.0
+        information = on @ self.strength
+        for column in self.effect.T:
+            information -= ((on @ (column[:, None] * self.terms)) * (on @ (column * self.smoother).T)).sum(axis=1)
+        information = np.maximum(information, 1e-9)
+        return on @ (self.rough * self.effect).sum(axis=1) / information, information
+
+    def best(self, guesses: BoolArray) -> BoolArray:
+        size, information = self.sizes(guesses)
+        return np.asarray(guesses[np.argmax(size * np.sqrt(information))])
+
+    def explained(self, on: BoolArray) -> float:
+        """The sum of squares that the mode takes away."""
+        size, information = self.sizes(on[None])
+        return float(size[0] ** 2 * information[0])
+
+    def shown(self, on: BoolArray, size: float) -> FloatArray:
+        """The size that each sample shows by itself."""
+        regressor = self.effect * on[:, None]
+        left = self.rough - size * (regressor - self.terms @ (self.smoother @ regressor))
+        return np.asarray(size * on + (left * self.effect).sum(axis=1) / self.strength)
+
+    def clustered(self, on: BoolArray) -> BoolArray:
+        """Decide each sample by its own readings, starting from this guess."""
+        for _ in range(_ROUNDS):
+            size = float(self.sizes(on[None])[0][0])
+            on = np.where(size**2 * self.strength > 1, self.shown(on, size) > size / 2, on)
+        return on
+
+    def jump(self, on: BoolArray) -> tuple[float, float, float]:
+        """The size; and the same in standard deviations of one sample, and of the size itself."""
+        size, information = (float(part[0]) for part in self.sizes(on[None]))
+        misfit = (self.shown(on, size) - size * on) * np.sqrt(self.strength)
+        freedom = max(len(on) - np.vdot(self.terms, self.smoother.T), 1.0)
+        noise = np.sqrt(misfit @ misfit / freedom) + 1e-9
+        return size, size * np.sqrt(np.median(self.strength[on])) / noise, size * np.sqrt(information) / noise
+
+
+def _best_mode(plant: MeasurementModel, samples: Samples, switch: str, regression: _Regression) -> Mode | None:
+    """Two distinct clusters, or else a smaller jump that keeps to a threshold."""
+    coordinates = _coordinates(plant, samples, switch)
+    thresholds = np.nanpercentile(coordinates, _THRESHOLDS_PCT, axis=1).T
+    possible = (_temperature(plant, samples) > COLDEST_COOLING) | (switch != COOLER)
+    by_threshold = regression.best((coordinates[:, None] > thresholds[:, :, None]).reshape(-1, len(samples)) & possible)
+    shown = regression.shown(by_threshold, 0.0)
+    by_data = regression.best(shown > np.percentile(shown, _THRESHOLDS_PCT)[:, None])
+    trials = [(regression.clustered(guess), _SEPARATION) for guess in (by_threshold, by_data)]
+    for on, least in [*trials, (by_threshold, _LEAST_JUMP)]:
+        if not (_FEWEST <= on.sum() <= len(on) - _FEWEST and np.count_nonzero(np.diff(on)) >= _FEWEST_SWITCHINGS):
+            continue
+        size, separation, z = regression.jump(on)
+        is_plausible = INSTRUMENTS[switch].tolerance < size < _OVERSIZE * SWITCHES[switch].most
+        # Injection follows the load. Two clusters that do not are more likely a habit of the log.
+        is_plausible &= switch in (COOLER, RECIRCULATION) or Schedule.fit(plant, samples, switch, on) is not None
+        if is_plausible and separation > least and z > _LEAST_JUMP_Z:
+            return Mode(switch, min(size, SWITCHES[switch].most), on)
+    return None
+
+
+def _fits_inlet(plant: MeasurementModel, samples: Samples, mode: Mode) -> bool:
+    """Recirculated air warms a logged inlet. In the other signals, its going on looks much like steam going off."""
+    if mode.switch != RECIRCULATION or "compressor_inlet_temperature" not in plant.wiring.logged:
+        return True
+    switchings = np.diff(mode.on * 1.0)
+    warming = np.median((np.diff(_temperature(plant, samples)) * switchings)[switchings != 0])
+    return bool(warming > 0.5 * mode.size * compressor_rise(plant.engine, plant.wiring.typical))
+
+
+def _smooth_terms(plant: MeasurementModel, samples: Samples, linear: Linear) -> FloatArray:
+    """What the model's error may follow. The vanes answer to a mode, so no term may follow them."""
+    point = plant.operating_point(linear.solved)
+    weather, load = point["weather"], np.nan_to_num(samples.load_share, nan=1.0)
+    terms = [weather, weather**2, weather * (load - 1), point.get("water", 0 * load), point.get("on_stop", 0 * load)]
+    terms += [np.exp(-samples.since_start / hours) for hours in SOAK_HOURS]
+    splines = [_linear_splines(load, _KNOT_LOAD), _linear_splines(np.cumsum(samples.worked), _KNOT_HOURS)]
+    return np.asarray(np.nan_to_num(np.column_stack([*terms, *splines])))
+
+
+def _linear_splines(coordinate: FloatArray, spacing: float) -> FloatArray:
+    knots = np.arange(coordinate.max(), coordinate.min() - spacing, -spacing)
+    return np.asarray(np.maximum(1 - np.abs(coordinate[:, None] - knots) / spacing, 0.0))
 
 
 def _whitened(plant: MeasurementModel, linear: Linear) -> tuple[FloatArray, FloatArray]:
@@ -112,11 +198,17 @@ def _whitened(plant: MeasurementModel, linear: Linear) -> tuple[FloatArray, Floa
     return np.where(sound, residual, 0.0), whitening @ linear.jacobian * sound[:, None]
 
 
-def _rules(plant: MeasurementModel, samples: Samples, switch: str) -> Iterator[BoolArray]:
-    """Injection is on at high load, a cooler in warm weather, and recirculation at low load or in the cold."""
-    temperature = samples.drivers[:, plant.wiring.drivers.index(plant.wiring.inlet_temperature)]
-    loads = [load_share(plant.engine, plant.wiring, samples), samples.drivers[:, -1]]
-    sides = {COOLER: [temperature], RECIRCULATION: [-loads[0], -loads[1], -temperature]}
-    for coordinate in sides.get(switch, loads):
-        for threshold in np.nanpercentile(coordinate, _THRESHOLDS_PCT):
-            yield (coordinate > threshold) & ((temperature > COLDEST_COOLING) | (switch != COOLER))
+def _coordinates(plant: MeasurementModel, samples: Samples, switch: str) -> FloatArray:
+    """(coordinates, samples), in units of a threshold's blur. The mode is on where one of them is high.
+
+    Injection is on at high load, a cooler in warm weather, and recirculation at low load or in the cold.
+    """
+    warmth, demand = _temperature(plant, samples) / _WEATHER_BLUR, plant.wiring.drivers[-1]
+    loads = np.array([samples.load_share, samples.drivers[:, -1] / plant.wiring.typical[demand]]) / _LOAD_BLUR
+    if switch == COOLER:
+        return warmth[None]
+    return -np.vstack([loads, warmth]) if switch == RECIRCULATION else loads
+
+
+def _temperature(plant: MeasurementModel, samples: Samples) -> FloatArray:
+    return samples.drivers[:, plant.wiring.drivers.index(plant.wiring.inlet_temperature)]

@@ -50,8 +50,8 @@ class ModeWatch:
 
 def _assessment(name: str, counts: FloatArray) -> Assessment:
     wording = word(
-        KINDS[Kind.OPERATING_MODE].seen + " It [looks|looked] like {what}, and [is|was] corrected for. {when}"
-        "[ Add {tag} to the unit file for closer figures.|]",
+        KINDS[Kind.OPERATING_MODE].seen + " It [acts|acted] like {what}, and [is|was] corrected for. {when}"
+        "[ If the unit has that, add {tag} to the unit file for closer figures.|]",
         what=SWITCHES[name].name,
         when=_when(counts),
         tag=SWITCHES[name].tag,

@@ -18,11 +18,11 @@ from gaspath.domain.unit import Maintenance
 _EDGE = LEVEL_EDGES_PCT[0]
 # Standard deviations beyond an edge before the next level is shown. They balance false and missed levels.
 _RESERVE = {Kind.FOULING: 0.37, Kind.EROSION: 0.25, Kind.POWER_TURBINE_EROSION: 0.25}
-_SURE = 2.0  # standard deviations beyond the first edge, before a finding is raised
+_PROBABILITY = 0.95  # that wear is beyond the first edge, before a finding is raised
+_SURE = NormalDist().inv_cdf(_PROBABILITY)
 _WIDEST_PCT = 1.5  # a wider standard deviation spans all levels
 # Sensors and vanes that are calibrated during a wash can pass for a part of it: a degree of vane is 0.6 % of flow.
 _RECALIBRATION_PCT = {Kind.FOULING: 0.45, Kind.EROSION: 0.2, Kind.POWER_TURBINE_EROSION: 0.2}
-_PROBABILITY = round(NormalDist().cdf(_SURE), 3)
 _LEAK_EDGES_PCT = (0.0, *LEVEL_EDGES_PCT[1:])
 
 

@@ -14,6 +14,7 @@ from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.preparation.weather import correction_terms
 from gaspath.diagnosis.preparation.wiring import FIRING, VANES, Wiring
 from gaspath.domain.arrays import BoolArray, FloatArray
+from gaspath.domain.unit import Maintenance
 from gaspath.engine.inputs import INPUTS
 from gaspath.engine.model import FIRING_EXPONENT, Engine
 from gaspath.inference.edge import EdgeFilter, EdgeModel, EdgeTrace
@@ -113,6 +114,11 @@ class BaseLoad:
         readings, drivers, vanes = samples.readings.copy(), samples.drivers.copy(), wiring.drivers.index(VANES)
         readings[passed, vanes] = drivers[passed, vanes] = wiring.open_vanes
         return replace(samples, readings=readings, drivers=drivers)
+
+    def maintain(self, work: Maintenance) -> None:
+        """Part load passes through the power's old limit, and would keep it alive after work that raised it."""
+        if work.kind in ("wash", "overhaul") and _POWER in self.edges:
+            self.edges[_POWER].forget_level()
 
     def _at_set_point(self, samples: Samples) -> BoolArray:
         """Whether the load has stood still for three samples."""

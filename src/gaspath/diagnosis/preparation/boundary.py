@@ -67,7 +67,7 @@ def inlet_heating(engine: Engine, given: Given) -> FloatArray | float:
         return 0.0
     warming = given["compressor_inlet_temperature"] - given["ambient_temperature"]
     low, high = _HEATING_RANGE
-    return np.asarray(warming * np.clip((warming - low) / (high - low), 0, 1) / _compressor_rise(engine, given))
+    return np.asarray(warming * np.clip((warming - low) / (high - low), 0, 1) / compressor_rise(engine, given))
 
 
 def inlet_air(engine: Engine, given: Given) -> tuple[FloatArray | float, FloatArray]:
@@ -79,7 +79,7 @@ def inlet_air(engine: Engine, given: Given) -> tuple[FloatArray | float, FloatAr
         cooling: FloatArray | float = 0.0
         if np.any(given.get(COOLER, 0.0)):
             cooling = given[COOLER] * wet_bulb_depression(outside, pressure, water)
-        heating = given.get(RECIRCULATION, 0.0) * _compressor_rise(engine, given)
+        heating = given.get(RECIRCULATION, 0.0) * compressor_rise(engine, given)
         return outside - cooling + heating, water + WATER_PER_KELVIN * cooling
     evaporated = WATER_PER_KELVIN * np.maximum(outside - inlet, 0.0)
     return inlet, np.minimum(water + evaporated, _OVERSPRAY * water_ratio(inlet, pressure, 1.0))
@@ -106,6 +106,6 @@ def _load(engine: Engine, given: Given) -> FloatArray | float:
     return given["power"] / engine.sheet.power if engine.set_by == "power" else 1.0
 
 
-def _compressor_rise(engine: Engine, given: Given) -> FloatArray:
+def compressor_rise(engine: Engine, given: Given) -> FloatArray:
     share = _NO_LOAD_PRESSURE + (1 - _NO_LOAD_PRESSURE) * np.maximum(_load(engine, given), 0.0)
     return np.asarray(ISO_TEMPERATURE * ((share * engine.sheet.pressure_ratio) ** _HEATING_EXPONENT - 1))

@@ -1,11 +1,12 @@
 """Condenses steady rows into samples of about an hour, so that the methods work alike at any logging rate."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
 
 from gaspath.diagnosis.preparation.averaging import Averager
+from gaspath.diagnosis.preparation.lag import LAG_HOURS, recent_warming
 from gaspath.diagnosis.preparation.plausibility import (
     falls,
     inconsistent,
@@ -38,6 +39,7 @@ class Samples:
     base_load: FloatArray  # 1 or 0; at first the logged flag's mean, and NaN without one
     load_share: FloatArray  # the load over the healthy engine's base load; NaN until base load has been looked for
     curve_shift: FloatArray  # the logarithm of the limited temperature over the baseline's control curve, or NaN
+    warming: FloatArray  # K; see recent_warming
 
     def __len__(self) -> int:
         return len(self.time)
@@ -72,6 +74,7 @@ class Sampler:
     held: BoolArray  # see plausibility.still_wrong
     last_sample: int | None = None
     last_stop: int = LONG_AGO
+    lagged: FloatArray = field(default_factory=lambda: np.full(len(LAG_HOURS), np.nan))  # see recent_warming
     idle: int = 0  # microseconds stopped since the last sample
 
     @classmethod
@@ -136,6 +139,9 @@ class Sampler:
             base_load=means[:, -1],
             load_share=np.full(len(means), np.nan),
             curve_shift=np.full(len(means), np.nan),
+            warming=recent_warming(
+                drivers[:, wiring.drivers.index(wiring.inlet_temperature)].copy(), elapsed, self.lagged
+            ),
         )
         modelled, impossible = (
             np.full((len(rows), len(self.known)), np.nan),

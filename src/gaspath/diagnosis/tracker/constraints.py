@@ -9,42 +9,42 @@ import numpy as np
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
 from gaspath.diagnosis.preparation.boundary import RESISTANCE
 from gaspath.diagnosis.tracker.filter_state import BOUNDARY, WEAR, FilterState
+from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.domain.arrays import FloatArray
 
-SLACK = 0.003  # of a factor: what the baseline's own uncertainty allows beyond a bound
-MOST_WEAR = 0.12  # severity; no engine is run further
-FOULING_CONE = 0.35  # across over along: fouling's ratio of flow to efficiency lies between about 1 and 8
-TURBINE_RATIOS = (-2.0, 3.0)  # flow gained for efficiency lost: from deposits to erosion
-LEAST_RESISTANCE = 0.15  # of the exhaust, over the baseline's; a bypass stack leaves more
-_ROUNDS = 2  # one projection may pass another bound
+_BOUNDS = SETTINGS.bounds
 
 
-def constrained(plant: MeasurementModel, track: FilterState, cleanest: float) -> FilterState:
+def constrained(plant: MeasurementModel, kf: FilterState, cleanest: float) -> FilterState:
     """`cleanest` is the least fouling that there can be without another wash."""
-    covariance = track.belief.covariance
-    for _ in range(_ROUNDS):
-        for row, most in _bounds(plant, track, cleanest):
-            if (excess := row @ track.mean - most) > 0:
-                gain = covariance @ row
-                track = track.jumping(-gain * excess / (row @ gain + 1e-30), np.zeros((1, len(row))))
-    return track
+    covariance = kf.belief.covariance
+    for _ in range(_BOUNDS.rounds):
+        for row, most in _bounds(plant, kf, cleanest):
+            if (excess := row @ kf.mean - most) > 0 and (variance := row @ (gain := covariance @ row)) > 0:
+                kf = kf.jumping(-gain * excess / variance, np.zeros((1, len(row))))
+    return kf
 
 
-def _bounds(plant: MeasurementModel, track: FilterState, cleanest: float) -> list[tuple[FloatArray, float]]:
+def _bounds(plant: MeasurementModel, kf: FilterState, cleanest: float) -> list[tuple[FloatArray, float]]:
     """Each as a row of weights on the states, and the most that their sum may be."""
-    levels = track.levels(WEAR, len(plant.causes))
+    levels = kf.levels(WEAR, len(plant.causes))
     along, across = plant.wear_axes[0] @ levels.T
     # A compressor can be cleaner than in its baseline, in much the same proportion as it fouls.
-    cone = FOULING_CONE * np.sign(along @ track.mean) * along
-    bounds = [(along, MOST_WEAR), (-along, -cleanest), (across - cone, SLACK), (-across - cone, SLACK)]
-    bounds.append((track.levels(BOUNDARY, len(plant.causes)) @ plant.unit_cause(RESISTANCE), 1 - LEAST_RESISTANCE))
+    cone = _BOUNDS.fouling_cone * np.sign(along @ kf.mean) * along
+    bounds = [
+        (along, _BOUNDS.most),
+        (-along, -cleanest),
+        (across - cone, _BOUNDS.slack),
+        (-across - cone, _BOUNDS.slack),
+    ]
+    bounds.append((kf.levels(BOUNDARY, len(plant.causes)) @ plant.unit_cause(RESISTANCE), 1 - _BOUNDS.least_resistance))
     for index in range(1, len(plant.wear)):  # a turbine only gets worse
         efficiency, flow = levels.T[2 * index : 2 * index + 2]
-        narrowest, widest = TURBINE_RATIOS
+        narrowest, widest = _BOUNDS.turbine_ratios
         bounds += [
-            (efficiency, SLACK / 2),
-            (flow + widest * efficiency, SLACK),
-            (-flow - narrowest * efficiency, SLACK),
+            (efficiency, _BOUNDS.slack / 2),
+            (flow + widest * efficiency, _BOUNDS.slack),
+            (-flow - narrowest * efficiency, _BOUNDS.slack),
         ]
-        bounds += [(levels @ plant.wear_axes[index, 0], MOST_WEAR)]
+        bounds += [(levels @ plant.wear_axes[index, 0], _BOUNDS.most)]
     return bounds

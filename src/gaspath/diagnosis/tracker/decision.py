@@ -1,4 +1,4 @@
-"""Turns an inquiry's probabilities into a decision, and a decision into a change of the tracker's belief."""
+"""The decision rule: when isolation's best explanation is acted on, and how it changes the tracker's state."""
 
 from dataclasses import replace
 
@@ -8,86 +8,94 @@ from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
 from gaspath.diagnosis.monitors.stuck import LONGEST_WAIT
 from gaspath.diagnosis.preparation.sampling import Samples
-from gaspath.diagnosis.tracker.explanation import LONGEST_GLITCH, Explanation, Nature, Ranking
+from gaspath.diagnosis.tracker.explanation import Explanation, Nature, Ranking
 from gaspath.diagnosis.tracker.faults import Fault
+from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.state import TrackerState
 from gaspath.domain.clock import HOUR
 from gaspath.domain.findings import SENSOR_FAULTS, Cause, Kind
 
-PATIENCE = 24  # samples after which an inquiry takes its best answer, or gives up
-_LIKELY, _SURE = 0.99, 0.998  # that something lasting has happened, before it is followed, and reported
-_LOOK_ALIKE = 0.002  # the least probability shown for a rival that is named
+_RULES = SETTINGS.decision
+
+
+def decide(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int) -> tuple[Ranking, bool]:
+    """The ranking to go by, and whether that is final. `age` is the number of samples that isolation has taken."""
+    if _is_settled(plant, ranking, window, age):
+        return ranking, True
+    if age < _RULES.patience:
+        return ranking, False
+    return ranking if _is_sure(ranking) else [pair for pair in ranking if not pair[0].changes], True
 
 
 def chance_of(ranking: Ranking, one: Explanation) -> float:
     """Explanations that would be reported in the same words count together."""
-    return sum(chance for other, chance in ranking if other.nature is one.nature and other.names == one.names)
+    return sum(chance for other, chance in ranking if other.nature is one.nature and other.changes == one.changes)
 
 
 def is_idle(ranking: Ranking) -> bool:
-    """Whether nothing need be done yet. The alarm rings again if the evidence grows."""
+    """Whether nothing need be done yet. The change is detected again if its evidence grows."""
     best, nothing = ranking[0][0], sum(chance for one, chance in ranking if one.nature is Nature.NOTHING)
-    return best.nature is Nature.NOTHING or (not best.names and nothing > 0.1)
+    return best.nature is Nature.NOTHING or (not best.changes and nothing > _RULES.idle)
 
 
-def is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int) -> bool:
-    """Whether to act on the best explanation now. `age` is the number of samples that the inquiry has taken."""
-    best = ranking[0][0]
-    seen, chance = len(window) - best.onset, chance_of(ranking, best)
-    if best.nature is Nature.GLITCH:
-        return seen > best.length and (chance > 0.8 or seen > 2 * LONGEST_GLITCH)
-    if best.nature is Nature.NUDGE:
-        return (seen > LONGEST_GLITCH and chance > 0.95) or age >= PATIENCE / 2
-    if all(ends or kind is Kind.BACK_PRESSURE for kind, _, ends in best.names) and seen > 1 and chance > 0.99:
-        return True
-    if seen <= LONGEST_GLITCH or not is_reportable(ranking):
-        return False
-    if any(0 < _repeats(plant, window, subject) <= LONGEST_WAIT for _, subject, ends in best.names if not ends):
-        return False  # it may yet be found stuck
-    if best.nature is not Nature.STEP:
-        return seen >= 8
-    return chance > 0.97 or (chance > 0.8 and seen >= 6) or seen >= 12
-
-
-def is_reportable(ranking: Ranking) -> bool:
-    names = ranking[0][0].names
-    if all(ends for _, _, ends in names):
-        return sum(chance for one, chance in ranking if one.names) > 0.95
-    if all(kind is Kind.SENSOR_BIAS for kind, _, _ in names):  # which starts in silence, so a nudge is no rival
-        return sum(chance for one, chance in ranking if one.names or one.nature is Nature.NUDGE) > _LIKELY
-    return sum(chance for one, chance in ranking if one.names) > _SURE
-
-
-def apply(calibration: Calibration, case: TrackerState, ranking: Ranking, window: Samples) -> TrackerState:
-    """The belief just before the onset, changed by the best explanation."""
+def apply(calibration: Calibration, state: TrackerState, ranking: Ranking, window: Samples) -> TrackerState:
+    """The state just before the onset, changed by the best explanation."""
     plant, best = calibration.plant, ranking[0][0]
-    if best.nature is Nature.NUDGE and best.shift is not None:
-        return case.nudged(plant, best.shift)
+    if best.nature is Nature.SHIFT and best.shift is not None:
+        return state.shifted(plant, best.shift)
     start, chance = int(window.time[best.onset]), chance_of(ranking, best)
 
     def fault(kind: Kind, subject: str | None) -> Fault:
-        held = _repeats(plant, window, subject)
-        if held >= max(len(window) - best.onset - 1, LONGEST_GLITCH):
-            return Fault(Kind.SENSOR_STUCK, subject, min(start, int(window.time[-1] - (held - 1) * HOUR)), chance)
+        repeats = _repeats(plant, window, subject)
+        if repeats >= max(len(window) - best.onset - 1, SETTINGS.rivals.longest_glitch):
+            return Fault(Kind.SENSOR_STUCK, subject, min(start, int(window.time[-1] - (repeats - 1) * HOUR)), chance)
         rivals = _alternatives(calibration, ranking, kind)
-        return Fault(kind, subject, start, chance, rivals, shown=kind not in (Kind.SENSOR_BIAS, Kind.SENSOR_ERRATIC))
+        return Fault(kind, subject, start, chance, rivals, reported=kind not in (Kind.SENSOR_BIAS, Kind.SENSOR_ERRATIC))
 
     if best.nature is Nature.ERRATIC:
-        return case.opening(plant, fault(Kind.SENSOR_ERRATIC, best.names[0][1]), np.zeros(len(plant.causes)))
+        return state.opening(plant, fault(Kind.SENSOR_ERRATIC, best.changes[0].subject), np.zeros(len(plant.causes)))
     if best.shift is not None:
-        return case.opening(plant, fault(Kind.UNEXPLAINED, None), best.shift)
+        return state.opening(plant, fault(Kind.UNEXPLAINED, None), best.shift)
     for step, size in best.steps:
         if step.ends:
-            case = case.ending(plant, step.ends, start)
+            state = state.ending(plant, step.ends, start)
         elif step.kind is Kind.BACK_PRESSURE:
-            case = case.with_boundary_step(plant, step.direction * size)
+            state = state.with_boundary_step(plant, step.direction * size)
         elif step.kind is Kind.OPERATING_MODE:
-            case = case.with_mode(plant, step.subject or "", size)
+            state = state.with_mode(plant, step.subject or "", size)
         elif step.kind is Kind.WASH:
-            case = case.washed(plant, step.direction * max(size, step.least), step.sd, start)
+            state = state.washed(plant, step.direction * max(size, step.least), step.sd, start)
         else:
-            case = case.opening(plant, replace(fault(step.kind, step.subject), size=size), step.direction * size)
-    return case
+            state = state.opening(plant, replace(fault(step.kind, step.subject), size=size), step.direction * size)
+    return state
+
+
+def _is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int) -> bool:
+    best = ranking[0][0]
+    seen, chance = len(window) - best.onset, chance_of(ranking, best)
+
+    def reaches(rule: tuple[tuple[float, int], ...]) -> bool:
+        return any(chance >= probability and seen >= samples for probability, samples in rule)
+
+    if best.nature is Nature.GLITCH:
+        return seen > best.length and reaches(_RULES.glitch)
+    if best.nature is Nature.SHIFT:
+        return reaches(_RULES.shift) or age >= _RULES.shift_patience
+    if all(change.is_end or change.kind is Kind.BACK_PRESSURE for change in best.changes) and reaches(_RULES.harmless):
+        return True
+    may_be_stuck = any(0 < _repeats(plant, window, c.subject) <= LONGEST_WAIT for c in best.changes if not c.is_end)
+    return _is_sure(ranking) and not may_be_stuck and reaches(_RULES.step if best.steps else _RULES.scatter)
+
+
+def _is_sure(ranking: Ranking) -> bool:
+    """Whether something lasting has happened, whatever it is."""
+    changes, lasting = ranking[0][0].changes, sum(chance for one, chance in ranking if one.changes)
+    if all(change.is_end for change in changes):
+        return lasting > _RULES.sure_of_end
+    if all(change.kind is Kind.SENSOR_BIAS for change in changes):
+        # An offset is not reported until it has passed its tolerance, so taking a shift for one does no harm.
+        return lasting + sum(chance for one, chance in ranking if one.nature is Nature.SHIFT) > _RULES.sure_of_offset
+    return lasting > _RULES.sure
 
 
 def _repeats(plant: MeasurementModel, window: Samples, subject: str | None) -> int:
@@ -101,19 +109,20 @@ def _alternatives(calibration: Calibration, ranking: Ranking, kind: Kind) -> tup
     chances: dict[tuple[Kind, str | None], float] = {}
     named = set()
     for one, chance in ranking:
-        rivals = [name for name in one.names if name not in best.names and not name[2]]
-        if len(rivals) != 1 or len(one.names) != len(best.names):
+        rivals = [change for change in one.changes if change not in best.changes and not change.is_end]
+        if len(rivals) != 1 or len(one.changes) != len(best.changes):
             continue
-        other, subject, _ = rivals[0]
-        name = (other, subject if other in SENSOR_FAULTS else None)
+        name = (rivals[0].kind, rivals[0].subject if rivals[0].kind in SENSOR_FAULTS else None)
         chances[name] = chances.get(name, 0.0) + chance
-        if chances[name] > 0.02 or (best.steps and one.fit > best.fit - 2 and one.log_weight > best.log_weight - 9):
+        fits = one.fit > best.fit - _RULES.fits_as_well and one.log_weight > best.log_weight - _RULES.rarest
+        if chances[name] > _RULES.probable or (best.steps and fits):
             named.add(name)
     if kind is Kind.BLEED_LEAK:
-        if len(calibration.plant.wear) == 2:  # with one turbine, its damage always looks much the same
+        if calibration.engine.sheet.layout == "single-shaft":  # with one turbine, its damage always looks much the same
             named.add((Kind.COMPONENT_STEP, None))
         for signal in calibration.reach.leak_twins:  # small errors of the model decide between twins, not the data
             named.add(twin := (Kind.SENSOR_BIAS, signal))
-            chances[twin] = max(chances.get(twin, 0.0), 0.5 / (1 + len(calibration.reach.leak_twins)))
-    causes = [Cause(*name, round(max(chances.get(name, 0.0), _LOOK_ALIKE), 3)) for name in named]
-    return tuple(sorted(causes, key=lambda cause: (-cause.probability, cause.kind, cause.signal or ""))[:4])
+            chances[twin] = max(chances.get(twin, 0.0), _RULES.twins / (1 + len(calibration.reach.leak_twins)))
+    causes = [Cause(*name, round(max(chances.get(name, 0.0), _RULES.least_shown), 3)) for name in named]
+    causes.sort(key=lambda cause: (-cause.probability, cause.kind, cause.signal or ""))
+    return tuple(causes[: _RULES.most_rivals])

@@ -1,19 +1,21 @@
-"""The filter's states and what is believed about them. A Track never changes, so an old one is a way back."""
+"""The filter's states, their means and their covariance. A FilterState never changes, so an old one is a checkpoint."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gaspath.domain.arrays import FloatArray, IntArray
+from gaspath.diagnosis.tracker.settings import SETTINGS
+from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.inference.kalman import NONE, Belief, Model
 
 # What a state is for. The states of an open fault have the fault's serial number instead.
-WEAR, MODEL_ERROR, WANDER, NOISE, MODE, BOUNDARY = range(-1, -7, -1)
-GENERATIONS = 3  # each drift is followed from this many onsets, restarted in turn
+WEAR, MODEL_ERROR, WANDER, NOISE, MODE, BOUNDARY, INTEGRAL = range(-1, -8, -1)
 
 
 class NewState(NamedTuple):
+    """A state's prior, and its entry in kalman.Model."""
+
     role: int
     cause: int
     sd: float
@@ -29,22 +31,23 @@ class RampBank(NamedTuple):
     """Steady drifts that may have begun, each followed in a further column of the filter."""
 
     age: FloatArray  # (generations), in running hours
-    score: FloatArray  # (generations, probes)
-    information: FloatArray  # (generations, probes, probes)
+    score: FloatArray  # (generations, ramps)
+    information: FloatArray  # (generations, ramps, ramps)
 
 
 class FilterState(NamedTuple):
     model: Model
     role: IntArray
     belief: Belief
-    probes: RampBank
+    ramps: RampBank
 
     @classmethod
-    def empty(cls, joint_diffusion: FloatArray, probes: int) -> Self:
-        whole, real = np.empty(0, np.int64), np.empty(0)
-        model = Model(whole, whole, whole, real, real, whole, joint_diffusion)
-        belief = Belief(np.empty((0, 1 + GENERATIONS * probes)), np.empty((0, 0)))
-        return cls(model, whole, belief, RampBank._make(np.zeros((GENERATIONS, *[probes] * axes)) for axes in range(3)))
+    def empty(cls, joint_states: int, ramps: int) -> Self:
+        """The first `joint_states` that are added can diffuse together."""
+        whole, real, generations = np.empty(0, np.int64), np.empty(0), SETTINGS.ramps.generations
+        model = Model(whole, whole, whole, real, real, whole, np.zeros((joint_states, joint_states)))
+        belief = Belief(np.empty((0, 1 + generations * ramps)), np.empty((0, 0)))
+        return cls(model, whole, belief, RampBank._make(np.zeros((generations, *[ramps] * axes)) for axes in range(3)))
 
     @property
     def mean(self) -> FloatArray:
@@ -59,14 +62,18 @@ class FilterState(NamedTuple):
         covariance = np.pad(self.belief.covariance, (0, len(states)))
         covariance[old:, old:] = np.diag(new["sd"] ** 2)
         model = Model._make([*parts, self.model.joint_diffusion])
-        return type(self)(model, np.concatenate([self.role, new["role"]]), Belief(mean, covariance), self.probes)
+        return type(self)(model, np.concatenate([self.role, new["role"]]), Belief(mean, covariance), self.ramps)
 
     def without(self, role: int) -> Self:
         kept = self.role != role
         model = Model._make([*(part[kept] for part in self.model[:-1]), self.model.joint_diffusion])
-        model = model._replace(feeds=np.where(model.feeds == NONE, NONE, (np.cumsum(kept) - 1)[model.feeds]))
+        places = np.where(kept, np.cumsum(kept) - 1, NONE)
+        model = model._replace(feeds=np.where(model.feeds == NONE, NONE, places[model.feeds]))
         belief = Belief(self.belief.mean[kept], self.belief.covariance[np.ix_(kept, kept)])
-        return type(self)(model, self.role[kept], belief, self.probes)
+        return type(self)(model, self.role[kept], belief, self.ramps)
+
+    def with_model(self, **parts: FloatArray | IntArray) -> Self:
+        return self._replace(model=self.model._replace(**parts))  # type: ignore[arg-type]
 
     def jumping(self, mean: FloatArray | float, spreads: FloatArray) -> Self:
         """After a jump of the states by `mean`, plus a standard normal multiple of each row of `spreads`."""
@@ -79,9 +86,16 @@ class FilterState(NamedTuple):
         mean, covariance = self.belief
         return self._replace(belief=Belief(mean * factors[:, None], covariance * np.outer(factors, factors)))
 
-    def levels(self, role: int, causes: int) -> FloatArray:
-        """A matrix from the states to the causes, for one role, leaving out what varies with the operating point."""
-        chosen = (self.role == role) & (self.model.term == 0)
+    def given_zero(self, which: BoolArray, variance: float) -> Self:
+        """After a measurement of zero for each of these states, with this variance."""
+        mean, covariance = self.belief
+        spread = covariance[np.ix_(which, which)] + variance * np.eye(which.sum())
+        gain = np.linalg.solve(spread, covariance[which]).T
+        return self._replace(belief=Belief(mean - gain @ mean[which], covariance - gain @ covariance[which]))
+
+    def levels(self, role: int, causes: int, term: int = 0) -> FloatArray:
+        """A matrix from the states of one role to the causes, for the constant term or another."""
+        chosen = (self.role == role) & (self.model.term == term)
         levels: FloatArray = (self.model.cause[:, None] == np.arange(causes)) * chosen[:, None] * 1.0
         return levels
 

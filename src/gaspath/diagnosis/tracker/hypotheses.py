@@ -1,123 +1,117 @@
 """The abrupt changes that compete to explain a step in the innovations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.instruments import INSTRUMENTS
+from gaspath.diagnosis.calibration.measurement import MeasurementModel
 from gaspath.diagnosis.preparation.boundary import COOLER, RECIRCULATION, RESISTANCE, SWITCHES
 from gaspath.diagnosis.preparation.wiring import VANES
 from gaspath.diagnosis.tracker.faults import Fault
 from gaspath.diagnosis.tracker.filter_state import WEAR, FilterState
-from gaspath.diagnosis.tracker.prior import MODE_SHAPE
+from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.findings import Kind
 
-# Logs of the chance that a change begins in a given hour: -9 is about once a year.
-LEAK, WASH, SENSOR, DAMAGE, AGAIN, END = -8.0, -9.0, -8.5, -13.5, -6.5, -5.0
-BACK_PRESSURE, MODE = -8.0, -10.0
-VANE_SHIFT = -2.0  # added for the vanes, whose feedback seldom shifts while the engine runs
-RESISTANCE_STEP, LEAST_RESISTANCE_STEP = 0.35, 0.05  # shares of the exhaust's resistance, as when a damper moves
-BLURRED = -3.0  # where the sensors hardly show a cause, its look is most often the model's own error
-LEAST_LEAK, LEAST_WASH, LEAST_DAMAGE = 0.004, 0.003, 0.006
-SLACK = 0.1  # a change of the engine may also move each factor by this share of its size, as maps differ
+_PRIOR = SETTINGS.hypotheses
+_Open = set[tuple[Kind, str | None]]  # each open fault's kind and subject
 
 
 class Hypothesis(NamedTuple):
     """The causes step by an unknown multiple of a direction."""
 
     kind: Kind
-    subject: str | None  # a signal or a component
+    subject: str | None  # a signal, a component or a switch
     direction: FloatArray
-    log_chance: float
-    mean: float
+    log_chance: float  # that it begins in a given hour
+    mean: float  # of the size
     sd: float
     least: float  # a smaller size is not this kind of change
+    slack: float  # each factor may also move by this share of the size
     either_sign: bool = False
-    slack: float = SLACK
     cauchy: float = 0.0  # if not 0, sizes are mostly about this, and now and then huge
     ends: int = 0  # the serial number of the fault that this change ends
 
-    @property
-    def name(self) -> tuple[Kind, str | None, bool]:
-        return self.kind, self.subject, self.ends > 0
-
 
 def hypotheses(
-    calibration: Calibration, track: FilterState, faults: Sequence[Fault], read: Sequence[str], recurring: bool
+    calibration: Calibration, kf: FilterState, faults: Sequence[Fault], read: Sequence[str], recurring: bool
 ) -> list[Hypothesis]:
     """`read` are the watched signals that have a reading now; `recurring`, whether a brief change has just ended."""
-    plant, causes = calibration.plant, len(calibration.plant.causes)
-    known = {(fault.kind, fault.subject) for fault in faults}
+    plant, known = calibration.plant, {(fault.kind, fault.subject) for fault in faults}
+    found = [*_engine_faults(calibration, known), wash(plant, kf), *_offsets(calibration, known, read)]
+    if "exhaust_pressure" in read:
+        sizes, direction = (0.0, _PRIOR.resistance_step, _PRIOR.least_resistance_step), -plant.unit_cause(RESISTANCE)
+        found.append(Hypothesis(Kind.BACK_PRESSURE, None, direction, _PRIOR.back_pressure, *sizes, 0.0, True))
+    return [*found, *_modes(plant, kf, recurring), *_ends(plant, kf, faults)]
 
-    def chance(usual: float, *kinds: tuple[Kind, str | None]) -> float:
-        return max(usual, AGAIN) if known.intersection(kinds) else usual
 
-    leaking = (Kind.BLEED_LEAK, None) in known
-    blurred = 0.0 if calibration.reach.sees_leaks or Kind.EROSION in calibration.reach.determined else BLURRED
-    leak = Hypothesis(
-        Kind.BLEED_LEAK, None, plant.unit_cause("bleed_leak"), LEAK + blurred, 0.0, 0.025, LEAST_LEAK, leaking
-    )
-    found = [leak, wash(calibration, track)]
+def wash(plant: MeasurementModel, kf: FilterState) -> Hypothesis:
+    """A wash takes back most of the fouling that is there, and may leave the compressor better than its baseline."""
+    usual, prior = plant.wear_axes[0, 0], SETTINGS.wash
+    fouling = np.where(usual != 0, kf.mean @ kf.levels(WEAR, len(plant.causes)), 0.0)
+    severity = max(float(fouling @ usual), 0.0)
+    direction = -(fouling * (severity > 0) + prior.usual_direction * usual)
+    sizes = prior.share * severity, prior.spread + prior.spread_share * severity, prior.least
+    return Hypothesis(Kind.WASH, None, direction / np.linalg.norm(direction), _PRIOR.wash, *sizes, _PRIOR.slack)
+
+
+def _engine_faults(calibration: Calibration, known: _Open) -> Iterator[Hypothesis]:
+    """A leak, or one that changes; and damage, which costs efficiency, and blocks or opens the passages, or neither."""
+    plant, reach = calibration.plant, calibration.reach
+    faint = 0.0 if reach.sees_leaks or Kind.EROSION in reach.determined else _PRIOR.faint
+    sizes, is_leaking = (0.0, _PRIOR.engine_step, _PRIOR.least_leak, _PRIOR.slack), (Kind.BLEED_LEAK, None) in known
+    yield Hypothesis(Kind.BLEED_LEAK, None, plant.unit_cause("bleed_leak"), _PRIOR.leak + faint, *sizes, is_leaking)
+    sizes = (0.0, _PRIOR.engine_step, _PRIOR.least_damage, _PRIOR.slack)
     for wear in plant.wear:
         efficiency, flow = (plant.unit_cause(name) for name in wear.factors)
-        # Damage costs efficiency, and blocks or opens the passages, or neither.
-        for ratio in (-4.0, -1.5, -0.5, 0.0) + (0.5, 1.5, 4.0) * (wear.flow_sign > 0):
+        log_chance = _PRIOR.again if (Kind.COMPONENT_STEP, wear.component) in known else _PRIOR.damage + faint
+        for ratio in _PRIOR.damage_ratios + _PRIOR.opening_ratios * (wear.flow_sign > 0):
             direction = (ratio * flow - efficiency) / np.hypot(1.0, ratio)
-            log_chance = chance(DAMAGE + blurred, (Kind.COMPONENT_STEP, wear.component))
-            found.append(Hypothesis(Kind.COMPONENT_STEP, wear.component, direction, log_chance, 0, 0.025, LEAST_DAMAGE))
+            yield Hypothesis(Kind.COMPONENT_STEP, wear.component, direction, log_chance, *sizes)
+
+
+def _offsets(calibration: Calibration, known: _Open, read: Sequence[str]) -> Iterator[Hypothesis]:
+    plant = calibration.plant
     for name in read:
-        least = 0.3 * calibration.noise.tolerance[plant.wiring.signals.index(name)]
-        log_chance = chance(SENSOR, (Kind.SENSOR_BIAS, name), (Kind.SENSOR_DRIFT, name))
-        if name in plant.wiring.drivers and least > 0.6 * INSTRUMENTS[name].tolerance:
-            log_chance += BLURRED  # only a large error of this input would show
-        log_chance += VANE_SHIFT * (name == VANES)
-        slack = 0.03 * (name in plant.wiring.drivers)  # a large error of an input is far from linear
-        bias = Hypothesis(Kind.SENSOR_BIAS, name, plant.unit_cause(name), log_chance, 0.0, 0.2, least)
-        found.append(bias._replace(either_sign=True, slack=slack, cauchy=0.7 * INSTRUMENTS[name].tolerance))
+        is_input, usual = name in plant.wiring.drivers, INSTRUMENTS[name].tolerance
+        tolerance = calibration.noise.tolerance[plant.wiring.signals.index(name)]
+        log_chance = _PRIOR.again if known & {(Kind.SENSOR_BIAS, name), (Kind.SENSOR_DRIFT, name)} else _PRIOR.sensor
+        log_chance += _PRIOR.faint * (is_input and tolerance > _PRIOR.faint_input * usual) + _PRIOR.vanes * (
+            name == VANES
+        )
+        sizes = 0.0, _PRIOR.offset, _PRIOR.least_offset * tolerance, _PRIOR.input_slack * is_input
+        bias = Hypothesis(
+            Kind.SENSOR_BIAS, name, plant.unit_cause(name), log_chance, *sizes, True, _PRIOR.usual_offset * usual
+        )
+        yield bias
         if (shared := plant.inherited(name)) is not None:  # the controller may read the same sensor, or another
-            found.append(found[-1]._replace(direction=shared))
-    resistance = Hypothesis(
-        Kind.BACK_PRESSURE,
-        None,
-        -plant.unit_cause(RESISTANCE),
-        BACK_PRESSURE,
-        0.0,
-        RESISTANCE_STEP,
-        LEAST_RESISTANCE_STEP,
-    )
-    found += [resistance._replace(either_sign=True, slack=0.0)] * ("exhaust_pressure" in read)
+            yield bias._replace(direction=shared)
+
+
+def _modes(plant: MeasurementModel, kf: FilterState, recurring: bool) -> Iterator[Hypothesis]:
+    """Those that the filter does not have yet."""
     for place, name in enumerate(plant.wiring.switches):
-        switch, least = SWITCHES[name], INSTRUMENTS[name].tolerance
-        mode = Hypothesis(Kind.OPERATING_MODE, name, -plant.unit_cause(name), MODE, switch.usual, switch.sd, least)
-        mode = mode._replace(slack=MODE_SHAPE / switch.usual)
-        if place in track.model.switch:
+        if place in kf.model.switch:
             continue
+        switch = SWITCHES[name]
+        sizes = switch.usual, switch.sd, INSTRUMENTS[name].tolerance, SETTINGS.modes.shape / switch.usual
+        mode = Hypothesis(Kind.OPERATING_MODE, name, -plant.unit_cause(name), _PRIOR.mode, *sizes)
         # Going off, a mode looks like damage or a leak. It is believed only if the like has just come and gone.
         if recurring:
-            found.append(mode._replace(log_chance=AGAIN, mean=0.0, sd=switch.usual, either_sign=True))
+            yield mode._replace(log_chance=_PRIOR.again, mean=0.0, sd=switch.usual, either_sign=True)
         elif name != RECIRCULATION or COOLER in plant.wiring.assumed:
-            found.append(mode)
+            yield mode
+
+
+def _ends(plant: MeasurementModel, kf: FilterState, faults: Sequence[Fault]) -> Iterator[Hypothesis]:
     for fault in faults:
-        levels = track.levels(fault.serial, causes)
-        if (size := float(np.linalg.norm(now := track.mean @ levels))) > 0:
+        levels = kf.levels(fault.serial, len(plant.causes))
+        if (size := float(np.linalg.norm(now := kf.mean @ levels))) > 0:
             along = levels @ now / size
-            # The model was linearised around a faulty input, and is far from linear at its sound value.
-            loose = 0.12 if fault.signal in plant.wiring.drivers else 0.03
-            sd = float(np.hypot(np.sqrt(abs(along @ track.belief.covariance @ along)), loose * size))
-            end = Hypothesis(fault.kind, fault.subject, -now / size, END, size, sd, 0.5 * size, slack=0.6 * loose)
-            found.append(end._replace(ends=fault.serial))
-    return found
-
-
-def wash(calibration: Calibration, track: FilterState) -> Hypothesis:
-    """A wash takes back most of the fouling that is there, and may leave the compressor better than its baseline."""
-    plant = calibration.plant
-    usual = plant.wear_axes[0, 0]
-    fouling = np.where(usual != 0, track.mean @ track.levels(WEAR, len(plant.causes)), 0.0)
-    severity = max(float(fouling @ usual), 0.0)
-    direction = -(fouling * (severity > 0) + 0.005 * usual)
-    direction /= np.linalg.norm(direction)
-    return Hypothesis(Kind.WASH, None, direction, WASH, 0.8 * severity, 0.006 + 0.3 * severity, LEAST_WASH)
+            share = _PRIOR.input_end_spread if fault.signal in plant.wiring.drivers else _PRIOR.end_spread
+            sd = float(np.hypot(np.sqrt(abs(along @ kf.belief.covariance @ along)), share * size))
+            sizes = size, sd, _PRIOR.least_end * size, _PRIOR.end_slack * share
+            yield Hypothesis(fault.kind, fault.subject, -now / size, _PRIOR.end, *sizes, ends=fault.serial)

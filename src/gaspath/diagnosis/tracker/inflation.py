@@ -1,28 +1,27 @@
-"""In unfamiliar weather or load, a real engine may leave the model by far more than its usual error."""
+"""Covariance inflation: in unfamiliar weather or load, a real engine may leave the model by far more than usual."""
 
 import numpy as np
 
 from gaspath.diagnosis.tracker.filter_state import MODEL_ERROR, FilterState
-from gaspath.diagnosis.tracker.linearisation import View
+from gaspath.diagnosis.tracker.settings import SETTINGS
+from gaspath.domain.arrays import FloatArray
 from gaspath.inference import kalman
 
-_DOUBT = 4.0  # times the standard deviation of the model's error
-_UNFAMILIAR = 0.8  # the leverage at which it applies in full: the model's error over a sample's whole variance
+_REGULARISATION = 1e-9  # share of each variance; some states only ever act together
 
 
-def doubting(track: FilterState, view: View) -> kalman.Belief:
-    """The track's belief about the data, widened as far as these samples lie where the model has not been learnt."""
-    mean, covariance = track.belief.mean[:, :1].copy(), track.belief.covariance.copy()
-    shape = (track.role == MODEL_ERROR) & (track.model.term != 0)
-    rest = ~shape & (np.diag(covariance) > 0)
-    cross, inner = covariance[np.ix_(rest, shape)], covariance[np.ix_(rest, rest)]
-    # Only what wear and the sensors' levels could not take up is in doubt.
-    unlearnt = covariance[np.ix_(shape, shape)] - cross.T @ np.linalg.solve(
-        inner + 1e-9 * np.diag(np.diag(inner)), cross
-    )
+def inflated(kf: FilterState, steps: kalman.Steps) -> FloatArray:
+    """The filter's covariance, widened as far as these steps lie where the model's error has not been learnt."""
+    covariance, prior = kf.belief.covariance.copy(), SETTINGS.model_error
+    shape = (kf.role == MODEL_ERROR) & (kf.model.term != 0)
+    others = ~shape & (np.diag(covariance) > 0)
+    cross, inner = covariance[np.ix_(others, shape)], covariance[np.ix_(others, others)]
+    # Only what wear and the sensors' levels could not take up counts.
+    taken_up = cross.T @ np.linalg.solve(inner + _REGULARISATION * np.diag(np.diag(inner)), cross)
+    unlearnt = covariance[np.ix_(shape, shape)] - taken_up
 
-    signature = kalman.run(track.model, kalman.Belief(mean, covariance), view.steps)[1].signature
-    effect = signature[:, :, track.model.cause[shape]] * view.steps.basis[:, None, track.model.term[shape]]
-    leverage = ((effect @ unlearnt) * effect).sum(axis=(1, 2)).max()
-    covariance[np.ix_(shape, shape)] += (_DOUBT**2 - 1) * min(leverage / _UNFAMILIAR, 1.0) ** 2 * unlearnt
-    return kalman.Belief(mean, covariance)
+    signature = kalman.run(kf.model, kalman.Belief(kf.belief.mean[:, :1], covariance), steps)[1].signature
+    effect = signature[:, :, kf.model.cause[shape]] * steps.basis[:, None, kf.model.term[shape]]
+    leverage = min(((effect @ unlearnt) * effect).sum(axis=(1, 2)).max() / prior.unfamiliar_leverage, 1.0)
+    covariance[np.ix_(shape, shape)] += (prior.unfamiliar_inflation**2 - 1) * leverage**2 * unlearnt
+    return covariance

@@ -1,23 +1,22 @@
-"""Weighs every explanation of a surprise: steps, and the rivals that keep them from being raised lightly."""
+"""Fault isolation: weighs every explanation of a detection, both steps and their harmless or shapeless rivals."""
 
 import numpy as np
 
-from gaspath.diagnosis.tracker.explanation import LONGEST_GLITCH, Explanation, Nature, Ranking
+from gaspath.diagnosis.tracker.explanation import Change, Explanation, Nature, Ranking
+from gaspath.diagnosis.tracker.glr import NO_INFORMATION
 from gaspath.diagnosis.tracker.hypotheses import Hypothesis
+from gaspath.diagnosis.tracker.settings import LONG_RUN, SETTINGS
 from gaspath.diagnosis.tracker.steps import paired_steps, single_steps
 from gaspath.diagnosis.tracker.window import InnovationWindow
 from gaspath.domain.findings import Kind
 from gaspath.inference.evidence import probabilities, weigh
 
-# Logs of the chance that each begins in a given hour.
-GLITCH, NUDGE, ERRATIC, UNEXPLAINED = -6.0, -7.0, -11.0, -16.0
-OUTAGE, RECALIBRATION = -1.5, 1.3  # the log chance that an outage moves the sensors, and by how many tolerances
-_GLITCH_SIZES = np.array([3.0, 10.0, 60.0])  # in standard deviations of the noise
+_PRIOR = SETTINGS.rivals
 
 
 def explain(window: InnovationWindow, hypotheses: list[Hypothesis]) -> Ranking:
     steps = single_steps(window, hypotheses)
-    found = [Explanation(Nature.NOTHING, 0.0), _glitch(window), _nudge(window), _unexplained(window), *steps]
+    found = [Explanation(Nature.NOTHING, 0.0), _glitch(window), _shift(window), _unexplained(window), *steps]
     found += _erratic(window, max(steps, key=lambda one: one.log_weight).onset)
     best = max(found, key=lambda one: one.log_weight)
     if best.nature is Nature.UNEXPLAINED or (best.nature is Nature.STEP and window.after_gap[best.onset]):
@@ -26,67 +25,62 @@ def explain(window: InnovationWindow, hypotheses: list[Hypothesis]) -> Ranking:
     return sorted(zip(found, chances, strict=True), key=lambda pair: -pair[0].log_weight)
 
 
-def _nudge(window: InnovationWindow) -> Explanation:
-    plant = window.plant
-    spread = np.zeros(window.score.shape)
-    spread[:, plant.signals] = 0.25 * window.calibration.noise.tolerance * plant.is_watched
-    # The engine may have run, and worn, while nothing was logged.
-    spread[:, : 2 * len(plant.wear)] = 7e-4 + 1e-5 * np.minimum(window.elapsed, 1000.0)[:, None]
-    # In an outage, sensors and the vanes' feedback are calibrated.
-    spread[window.after_outage, plant.signals] = RECALIBRATION * window.tolerances * plant.is_watched
-    chances = np.where(window.after_outage, OUTAGE, np.minimum(NUDGE + window.log_hours, -1.0))
+def _shift(window: InnovationWindow) -> Explanation:
+    plant, spread = window.plant, np.zeros(window.score.shape)
+    spread[:, plant.signals] = _PRIOR.sensor_shift * window.calibration.noise.tolerance * plant.is_watched
+    spread[window.after_outage, plant.signals] = _PRIOR.recalibration_step * plant.tolerances * plant.is_watched
+    unlogged_hours = np.minimum(window.elapsed, LONG_RUN)[:, None]
+    spread[:, : 2 * len(plant.wear)] = _PRIOR.wear_shift + _PRIOR.wear_in_gap * unlogged_hours
+    chances = np.minimum(_PRIOR.shift + window.log_hours, SETTINGS.hypotheses.most)
+    chances[window.after_outage] = _PRIOR.recalibration
     weights = weigh(window.information, window.score, 0 * spread, spread).log_factor + chances
     onset = int(weights.argmax())
-    return Explanation(Nature.NUDGE, float(np.logaddexp.reduce(weights)), onset, shift=spread[onset])
+    return Explanation(Nature.SHIFT, float(np.logaddexp.reduce(weights)), onset, shift=spread[onset])
 
 
 def _unexplained(window: InnovationWindow) -> Explanation:
-    own = window.plant.measured
-    spread = np.broadcast_to(
-        6 * window.calibration.noise.tolerance[len(window.plant.swings) :], window.score[:, own].shape
-    )
+    """Each measured signal steps by itself."""
+    own, tolerance = window.plant.measured, window.calibration.noise.tolerance[len(window.plant.swings) :]
+    spread = np.broadcast_to(_PRIOR.unexplained_step * tolerance, window.score[:, own].shape)
     fit = weigh(window.information[:, own, own], window.score[:, own], 0 * spread, spread)
-    weights = fit.log_factor + UNEXPLAINED + window.log_hours
+    weights = fit.log_factor + _PRIOR.unexplained + window.log_hours
     onset, shift = int(weights.argmax()), np.zeros(len(window.plant.causes))
     shift[own] = fit.mean[onset]
-    too_small = not np.any(6 * np.abs(shift[own]) > spread[0])
-    weight = -np.inf if too_small else float(weights[onset])
-    return Explanation(Nature.UNEXPLAINED, weight, onset, ((Kind.UNEXPLAINED, None, False),), shift=shift)
+    weight = float(weights[onset]) if np.any(np.abs(shift[own]) > tolerance) else -np.inf
+    return Explanation(Nature.UNEXPLAINED, weight, onset, (Change(Kind.UNEXPLAINED),), shift=shift)
 
 
 def _glitch(window: InnovationWindow) -> Explanation:
     """The best run of a few samples around the most surprising one."""
     worst, count, best = int(window.surprise.argmax()), len(window.surprise), Explanation(Nature.GLITCH, -np.inf)
-    sizes = np.maximum(window.calibration.noise.total, window.calibration.noise.tolerance / 3)[
-        len(window.plant.swings) :
-    ]
-    for length in range(1, LONGEST_GLITCH + 1):
+    noise = window.calibration.noise
+    sizes = np.maximum(noise.total, _PRIOR.least_glitch_noise * noise.tolerance)[len(window.plant.swings) :]
+    for length in range(1, min(_PRIOR.longest_glitch, count) + 1):
         starts = range(max(worst - length + 1, 0), min(worst, count - length) + 1)
-        if not starts:
-            break
         start = max(starts, key=lambda first: window.surprise[first : first + length].sum())
         regressors = np.hstack(list(window.pulses[start : start + length, :, window.plant.measured]))
-        spreads = _GLITCH_SIZES[:, None] * np.tile(sizes, length)
+        spreads = np.outer(_PRIOR.glitch_sizes, np.tile(sizes, length))
         factors = weigh(regressors.T @ regressors, window.data @ regressors, 0 * spreads, spreads).log_factor
-        weight = float(factors.max()) + GLITCH - (length - 1) + min(window.log_hours[start], 2.0)
-        if weight > best.log_weight:
+        log_chance = _PRIOR.glitch - (length - 1) + min(window.log_hours[start], _PRIOR.glitch_after_gap)
+        if (weight := float(factors.max()) + log_chance) > best.log_weight:
             best = Explanation(Nature.GLITCH, weight, start, length=length)
     return best
 
 
 def _erratic(window: InnovationWindow, step_onset: int) -> list[Explanation]:
-    surprising = np.flatnonzero(window.surprise > 3)
+    """Each signal may have a new error in every sample, as large as those samples suggest."""
+    surprising = np.flatnonzero(window.surprise > _PRIOR.surprising)
     onset = min(step_onset, int(surprising[0])) if len(surprising) else step_onset
     if not (names := window.read):
         return []
     regressors = window.pulses[onset:, :, [window.plant.causes.index(name) for name in names]].transpose(2, 0, 1)
     information, score = regressors @ regressors.transpose(0, 2, 1), regressors @ window.data
-    own = np.maximum(np.diagonal(information, axis1=1, axis2=2), 1e-9)
-    least = window.calibration.noise.tolerance[[window.plant.wiring.signals.index(name) for name in names]]
-    spread = np.maximum(np.sqrt((score**2 / own).sum(axis=1) / own.sum(axis=1)), 2 * least)
+    own = np.maximum(np.diagonal(information, axis1=1, axis2=2), NO_INFORMATION)
+    tolerance = window.calibration.noise.tolerance[[window.plant.wiring.signals.index(name) for name in names]]
+    spread = np.maximum(np.sqrt((score**2 / own).sum(axis=1) / own.sum(axis=1)), _PRIOR.least_scatter * tolerance)
     spreads = np.broadcast_to(np.minimum(spread, 1.0)[:, None], score.shape)
-    weights = weigh(information, score, 0 * spreads, spreads).log_factor + ERRATIC + window.log_hours[onset]
+    weights = weigh(information, score, 0 * spreads, spreads).log_factor + _PRIOR.erratic + window.log_hours[onset]
     return [
-        Explanation(Nature.ERRATIC, w, onset, ((Kind.SENSOR_ERRATIC, name, False),))
-        for name, w in zip(names, weights.tolist(), strict=True)
+        Explanation(Nature.ERRATIC, weight, onset, (Change(Kind.SENSOR_ERRATIC, name),))
+        for name, weight in zip(names, weights.tolist(), strict=True)
     ]

@@ -1,146 +1,112 @@
-"""Runs the filter over samples, and reads its answers."""
+"""Turns samples into the filter's steps, by linearising the engine around the lasting changes found so far."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import Linear, MeasurementModel
-from gaspath.diagnosis.estimates import Estimates
-from gaspath.diagnosis.preparation.boundary import COLDEST_COOLING, COOLER
+from gaspath.diagnosis.calibration.modes import log_odds
+from gaspath.diagnosis.preparation.boundary import RESISTANCE
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.preparation.wiring import VANES
-from gaspath.diagnosis.tracker import prior
-from gaspath.diagnosis.tracker.constraints import FOULING_CONE, SLACK
-from gaspath.diagnosis.tracker.filter_state import GENERATIONS, NOISE, WEAR, FilterState, RampBank
+from gaspath.diagnosis.tracker.basis import SOAK_TERM, basis
+from gaspath.diagnosis.tracker.filter_state import BOUNDARY, WEAR, FilterState
+from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.domain.arrays import BoolArray, FloatArray
-from gaspath.domain.health import Status
 from gaspath.inference import kalman
 
-_FURTHEST_FACTOR = 0.08  # beyond this the engine model is not trusted to solve
-_MOST_NOISE = 5.0  # standard deviations
-_BAND = 0.07  # of the severity: error in the sensitivities that the filter cannot see
+_DECIMALS = 5  # the engine's slopes are finite differences, which would magnify a last bit that depends on the split
 
 
-class View(NamedTuple):
+class Linearised(NamedTuple):
     linear: Linear
     steps: kalman.Steps  # whose only column is the data
 
-    def part(self, which: slice) -> "View":
-        return View(Linear._make(p[which] for p in self.linear), kalman.Steps._make(p[which] for p in self.steps))
+    def part(self, which: slice) -> "Linearised":
+        return Linearised(*(type(whole)._make(part[which] for part in whole) for whole in self))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
-class Lens:
-    """How samples are turned into filter steps. It changes only between samples that do not depend on the split."""
+class Linearisation:
+    """It changes only at samples that do not depend on how the rows are split into batches."""
 
-    anchor: FloatArray  # the causes around which the engine is linearised
-    loudness: FloatArray  # each signal's noise variance over the baseline's
+    point: FloatArray  # the causes around which the engine is linearised
+    noise_scale: FloatArray  # each signal's noise variance over the baseline's
     left_out: BoolArray  # by signal
 
-    def anchored(self, plant: MeasurementModel, track: FilterState) -> "Lens":
-        lasting = ((track.role == WEAR) | (track.role > 0)) & (track.model.term == 0) & (track.model.cause >= 0)
-        anchor = np.bincount(track.model.cause[lasting], track.mean[lasting], len(plant.causes)).astype(float)
-        anchor[plant.factors] = np.clip(anchor[plant.factors], -_FURTHEST_FACTOR, _FURTHEST_FACTOR)
-        # The engine's slopes are finite differences, which would magnify a last bit that depends on the split.
-        return replace(self, anchor=anchor.round(5))
+    @classmethod
+    def healthy(cls, plant: MeasurementModel) -> Self:
+        signals = len(plant.wiring.signals)
+        return cls(np.zeros(len(plant.causes)), np.ones(signals), np.zeros(signals, bool))
 
-    def view(self, calibration: Calibration, samples: Samples) -> View:
-        plant, noise = calibration.plant, calibration.noise
+    def around(self, plant: MeasurementModel, kf: FilterState) -> Self:
+        """With the filter's wear, open faults and exhaust resistance as the point."""
+        lasting = (kf.role == WEAR) | (kf.role > 0)
+        lasting |= (kf.role == BOUNDARY) & (kf.model.cause == plant.causes.index(RESISTANCE))
+        lasting &= (kf.model.term == 0) & (kf.model.cause != kalman.NONE)
+        point = np.bincount(kf.model.cause[lasting], kf.mean[lasting], len(plant.causes)).astype(float)
+        point[plant.factors] = np.clip(point[plant.factors], -SETTINGS.wear.furthest, SETTINGS.wear.furthest)
+        return replace(self, point=point.round(_DECIMALS))
+
+    def apply(self, calibration: Calibration, samples: Samples) -> Linearised:
+        plant = calibration.plant
         if self.left_out.any():
             samples = replace(samples, readings=np.where(self.left_out, np.nan, samples.readings))
-        linear = plant.linearise(samples, self.anchor)
-        white = np.zeros((len(samples), len(plant.causes)))
-        white[:, plant.signals] = noise.total**2 * (self.loudness - noise.lasting)
-        white[:, plant.drivers] = np.where(linear.unknown, plant.swings**2, white[:, plant.drivers])
-        basis = prior.basis(
-            plant, self._operating_point(calibration, linear, samples), self.anchor[plant.factors], samples.since_start
-        )
-        white[:, : 2 * len(plant.wear)] = (prior.SOAK_NOISE * basis[:, [prior.SOAK_TERM]]) ** 2
-        if plant.wiring.hidden_vanes:  # the maps cannot be learnt along a coordinate that is not known
-            white[linear.unknown[:, plant.wiring.drivers.index(VANES)], : 2 * len(plant.wear)] += prior.HIDDEN_NOISE**2
-        frost = samples.drivers[:, [plant.wiring.drivers.index(plant.wiring.inlet_temperature)]] < COLDEST_COOLING
-        odds = np.where(frost & np.isin(plant.wiring.switches, COOLER), -np.inf, 0.0)
+        linear = plant.linearise(samples, self.point)
+        noise = self._driver_noise(calibration, linear)
+        terms = basis(plant, samples, self._operating_point(plant, samples, linear, noise), self.point[plant.factors])
+        linear = self._at_true_drivers(calibration, linear, noise)
+        white, odds = self._white_noise(calibration, linear, terms), log_odds(plant, samples, calibration.schedules)
         measured = linear.residual[:, :, None]
-        return View(
-            linear, kalman.Steps(samples.elapsed, samples.worked, basis, linear.jacobian, white, measured, odds)
-        )
+        steps = kalman.Steps(samples.elapsed, samples.worked, terms, linear.jacobian, white, measured, odds)
+        return Linearised(linear, steps)
 
-    def _operating_point(self, calibration: Calibration, linear: Linear, samples: Samples) -> FloatArray:
-        """With the drivers' noise taken out as far as the other signals show it.
-
-        At a steady load, the model's error would else learn to ignore the power meter. The load is that of a healthy
-        engine which works as hard, lest wear or a fault move it and pass for that error.
-        """
+    def _driver_noise(self, calibration: Calibration, linear: Linear) -> FloatArray:
+        """(samples, drivers): the noise of each, as far as the other signals show it."""
         plant, count = calibration.plant, len(calibration.wiring.drivers)
-        explained = np.einsum("smc,c->sm", linear.jacobian, self.anchor) + (calibration.offsets / plant.scales)[count:]
-        left = np.nan_to_num(linear.residual - explained)
-        most = _MOST_NOISE * calibration.noise.total[:count]
-        noise = np.clip(np.einsum("sm,dm->sd", left, calibration.noise.blame), -most, most)
-        solved = linear.solved.copy()
-        solved[:, :count] -= noise * ~linear.unknown * plant.scales[:count]
+        left = linear.residual - linear.jacobian @ self.point - (calibration.offsets / plant.scales)[count:]
+        left[np.isnan(left)] = 0.0
+        most = SETTINGS.sensors.largest_noise * calibration.noise.total[:count]
+        return np.asarray(np.clip(np.einsum("sm,dm->sd", left, calibration.noise.blame), -most, most) * ~linear.unknown)
+
+    def _at_true_drivers(self, calibration: Calibration, linear: Linear, noise: FloatArray) -> Linear:
+        """With the Jacobian moved to where the drivers probably were (Britt and Luecke 1973).
+
+        A Jacobian that shares the residual's noise biases the filter a little at every sample, and that adds up in
+        whatever the sensors hardly show: by 1 % a year in both flow capacities, on a healthy unit at base load.
+        """
+        change = np.einsum("sd,dmc->smc", -noise, calibration.curvature)
+        return linear._replace(jacobian=linear.jacobian + change, residual=linear.residual + change @ self.point)
+
+    def _operating_point(
+        self, plant: MeasurementModel, samples: Samples, linear: Linear, noise: FloatArray
+    ) -> FloatArray:
+        """The signals on which the model's error depends.
+
+        Load and vanes can be steady for months, and the model's error would then learn to cancel their noise, and so
+        to ignore them. The load is that of a healthy engine which works as hard, lest wear pass for that error.
+        """
+        drivers, signals = plant.wiring.drivers, linear.solved.copy()
+        load = len(drivers) - 1
+        steady = [load, *([drivers.index(VANES)] if VANES in drivers else [])]
+        signals[:, steady] -= noise[:, steady] * plant.scales[steady]
         if plant.is_metered:  # a flow meter tells the two apart
-            return solved
+            return signals
         if not plant.wiring.hidden_vanes:
-            solved[:, count - 1] /= np.exp(plant.capacity_slopes @ self.anchor[plant.factors])
+            signals[:, load] /= np.exp(plant.capacity_slopes @ self.point[plant.factors])
         at_base_load = (samples.base_load > 0) & np.isfinite(samples.load_share)
-        solved[at_base_load, count - 1] = (samples.drivers[:, -1] / samples.load_share)[at_base_load]
-        return solved
+        signals[at_base_load, load] = (samples.drivers[:, load] / samples.load_share)[at_base_load]
+        return signals
 
-
-def advance(track: FilterState, view: View, probed: FloatArray) -> tuple[FilterState, kalman.Trace]:
-    """`probed` holds the cause that each of the track's probes follows."""
-    steps, probes = view.steps, track.probes
-    age = np.cumsum(np.vstack([probes.age, np.repeat(steps.worked[:, None], GENERATIONS, axis=1)]), axis=0)
-    ramps = (steps.jacobian @ probed.T)[:, :, None] * age[1:, None, :, None]
-    measured = np.concatenate([steps.measured, ramps.reshape(*ramps.shape[:2], -1)], axis=2)
-    belief, trace = kalman.run(track.model, track.belief, steps._replace(measured=measured))
-    seen = trace.innovation.reshape(-1, measured.shape[2])
-    drifts = seen[:, 1:].reshape(len(seen), GENERATIONS, len(probed)).transpose(1, 2, 0)
-    probes = RampBank(
-        age[-1], probes.score + drifts @ seen[:, 0], probes.information + drifts @ drifts.transpose(0, 2, 1)
-    )
-    return track._replace(belief=belief, probes=probes), trace
-
-
-def read(plant: MeasurementModel, track: FilterState, view: View, trace: kalman.Trace) -> Estimates:
-    """The estimates after each step."""
-    count, acts = len(plant.wiring.drivers), track.model.cause[:, None] == np.arange(len(plant.causes))
-    parts = trace.mean * trace.weight
-    causes = parts @ acts
-    sensor_errors = parts @ (acts & ((track.role > 0) | (track.role == NOISE))[:, None])
-    white = view.steps.noise * np.einsum("smc,sm->sc", trace.signature, trace.innovation[:, :, 0])
-
-    # A driver's own reading is its best estimate unless it is missing or known to be off.
-    faults = parts @ (acts & (track.role > 0)[:, None])
-    driver_error = faults[:, plant.drivers] + white[:, plant.drivers] * view.linear.unknown
-    driver_error = np.where(plant.is_assumed, causes[:, plant.drivers], driver_error)
-    sound = causes + white
-    sound[:, plant.measured] -= (sensor_errors + white)[:, plant.measured]
-    expected = view.linear.healthy.copy()
-    expected[:, :count] -= driver_error * plant.scales[:count]
-    expected[:, count:] += np.einsum("smc,sc->sm", view.steps.jacobian, sound) * plant.scales[count:]
-
-    severity, sd = _severities(plant, trace)
-    factors = faults[:, plant.factors].copy()
-    factors[:, : 2 * len(plant.wear)] += trace.mean[:, : 2 * len(plant.wear)]
-    factors[:, -1] = np.maximum(factors[:, -1], 0.0)
-    status = np.where(np.isnan(expected[:, -1]), Status.NOT_SOLVED, Status.OK)
-    return Estimates(status, factors, severity, sd, expected, np.zeros(expected.shape, bool), np.zeros(len(sd), bool))
-
-
-def _severities(plant: MeasurementModel, trace: kalman.Trace) -> tuple[FloatArray, FloatArray]:
-    severity, sd = np.empty((2, len(trace.mean), len(plant.wear)))
-    for index, wear in enumerate(plant.wear):
-        pair = slice(2 * index, 2 * index + 2)
-        changes, covariance = trace.mean[:, pair], trace.covariance[:, pair, pair]
-        losses = wear.losses(changes)
-        severity[:, index] = np.hypot(*losses)
-        towards = np.array(losses).T + 1e-3 * wear.direction
-        variance = np.einsum("si,sij,sj->s", towards, covariance, towards) / (towards**2).sum(axis=1)
-        if index == 0:  # the covariance does not know that fouling is held near its usual direction
-            along = np.einsum("i,sij,j->s", wear.direction, covariance, wear.direction)
-            variance = np.minimum(variance, along + (SLACK + FOULING_CONE * severity[:, index]) ** 2)
-        sd[:, index] = np.sqrt(variance + (_BAND * severity[:, index]) ** 2)
-    return severity, sd
+    def _white_noise(self, calibration: Calibration, linear: Linear, terms: FloatArray) -> FloatArray:
+        """(samples, causes): variances."""
+        plant, noise, error = calibration.plant, calibration.noise, SETTINGS.model_error
+        white, worn = np.zeros((len(terms), len(plant.causes))), slice(2 * len(plant.wear))
+        white[:, plant.signals] = noise.total**2 * (self.noise_scale - noise.lasting)
+        white[:, plant.drivers] = np.where(linear.unknown, plant.swings**2, white[:, plant.drivers])
+        white[:, worn] = (error.soak_noise * terms[:, [SOAK_TERM]]) ** 2
+        if plant.wiring.hidden_vanes:  # the maps cannot be learnt along a coordinate that is not known
+            white[linear.unknown[:, plant.wiring.drivers.index(VANES)], worn] += error.hidden_vanes**2
+        return white

@@ -18,36 +18,34 @@ from gaspath.diagnosis.preparation.wiring import VANES
 from gaspath.diagnosis.tracker import drift
 from gaspath.diagnosis.tracker.faults import LEFT_OUT
 from gaspath.diagnosis.tracker.filter_state import FilterState
-from gaspath.diagnosis.tracker.linearisation import advance, read
+from gaspath.diagnosis.tracker.filtering import advance, read
 from gaspath.diagnosis.tracker.reporting import close_missing
+from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.state import TrackerState
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.clock import DAY, HOUR
+from gaspath.domain.clock import HOUR
 from gaspath.domain.findings import Kind, describe
 
-_SPACING = 2 * DAY  # between the states that are kept; a bad reading is noticed within this
-_LONGEST = 30 * DAY  # an older state knows too little of the engine to be of use
-_FEWEST_BLIND = 3  # samples in a row without an input; fewer are slips
-TRIAL = 48  # samples on which the two states are compared: two daily rounds of load and weather
-_CLEARLY = 8.0  # log likelihood by which one state is clearly the better
-_APART = 0.0015  # of a severity; closer states say the same, to within the noise of a trial
+_RULES = SETTINGS.recovery
 
 
-class Mark(NamedTuple):
-    case: TrackerState
+class _SoundState(NamedTuple):
+    state: TrackerState
     time: int
     worked: float  # the recovery's clock
 
 
-class Fit(NamedTuple):
-    track: FilterState
+class _Trial(NamedTuple):
+    filter: FilterState
     log_likelihood: float
     severity: FloatArray  # its mean over the later half of the trial
 
 
 @dataclass
 class Recovery:
-    marks: tuple[Mark, ...] = ()  # the last two, oldest first; in a troubled spell, only the one to go back to
+    checkpoints: tuple[
+        _SoundState, ...
+    ] = ()  # the last two, oldest first; in a troubled spell, only the one to go back to
     troubled: bool = False
     worked: float = 0.0  # running hours so far
     blind: int = 0  # samples in a row without an input
@@ -55,8 +53,10 @@ class Recovery:
 
     def observe(self, plant: MeasurementModel, before: TrackerState, samples: Samples) -> None:
         """Take every sample once, in order, with the state that they found."""
-        if not self.marks:
-            self.marks = (Mark(before, int(samples.time[0]) - round(samples.elapsed[0] * HOUR), self.worked),)
+        if not self.checkpoints:
+            self.checkpoints = (
+                _SoundState(before, int(samples.time[0]) - round(samples.elapsed[0] * HOUR), self.worked),
+            )
         # A running sum is the same for any split, where a sum of sums is not.
         self.worked = float(np.cumsum([self.worked, *samples.worked])[-1])
         blind = np.asarray(np.isnan(samples.readings[:, _inputs(plant)]).any(axis=1))
@@ -65,67 +65,74 @@ class Recovery:
             return
         for now, is_blind in zip(samples.time.tolist(), blind.tolist(), strict=True):
             self.blind = (self.blind + 1) * is_blind
-            if self.blind >= _FEWEST_BLIND:
+            if self.blind >= _RULES.fewest_blind:
                 self.last_blind = now
                 self._begin_trouble()
 
     def forget(self) -> None:
         """Start from the present state, as after declared work, which an earlier one does not know of."""
-        self.marks, self.troubled = (), False
+        self.checkpoints, self.troubled = (), False
 
-    def weigh_faults(self, plant: MeasurementModel, case: TrackerState) -> None:
+    def weigh_faults(self, plant: MeasurementModel, state: TrackerState) -> None:
         """One fault of the engine or of a gas path sensor leaves the tracker on firm ground. Others may not."""
-        new = [f for f in case.faults if f.is_out and f.serial > self.marks[0].case.last_serial]
+        new = [f for f in state.faults if f.is_out and f.serial > self.checkpoints[0].state.last_serial]
         if len(new) > 1 or any(f.signal in plant.wiring.drivers or f.kind is Kind.UNEXPLAINED for f in new):
             self._begin_trouble()
 
-    def review(
-        self, calibration: Calibration, case: TrackerState, base: FilterState, window: Samples, ledger: Ledger
+    def restored(
+        self, calibration: Calibration, state: TrackerState, before_window: FilterState, window: Samples, ledger: Ledger
     ) -> TrackerState | None:
-        """The state to go on from, if it is not `case`. That has followed the window from `base`."""
+        """The state to go on from, if it is not `state`. That has followed the window from `before_window`."""
         now = int(window.time[-1])
-        self.weigh_faults(calibration.plant, case)
-        if self.troubled and now - self.marks[0].time > _LONGEST:
+        self.weigh_faults(calibration.plant, state)
+        if self.troubled and now - self.checkpoints[0].time > _RULES.longest * HOUR:
             self.forget()
             return None
         if not self.troubled:
-            if now - self.marks[-1].time >= _SPACING:
-                self.marks = (*self.marks[-1:], Mark(case, now, self.worked))
+            if now - self.checkpoints[-1].time >= _RULES.spacing * HOUR:
+                self.checkpoints = (*self.checkpoints[-1:], _SoundState(state, now, self.worked))
             return None
 
-        sound = self.marks[0]
-        new = [fault for fault in case.faults if fault.serial > sound.case.last_serial]
-        trial = window[-TRIAL:]
-        if len(trial) < TRIAL or trial.time[0] <= self.last_blind or any(fault.kind in LEFT_OUT for fault in new):
+        sound = self.checkpoints[0]
+        new = [fault for fault in state.faults if fault.serial > sound.state.last_serial]
+        trial = window[-_RULES.trial :]
+        if (
+            len(trial) < _RULES.trial
+            or trial.time[0] <= self.last_blind
+            or any(fault.kind in LEFT_OUT for fault in new)
+        ):
             return None
-        earlier = sound.case
-        for serial in {fault.serial for fault in earlier.faults} - {fault.serial for fault in case.faults}:
+        earlier = sound.state
+        for serial in {fault.serial for fault in earlier.faults} - {fault.serial for fault in state.faults}:
             earlier = earlier.closing(calibration.plant, serial)
-        present = _fit(calibration, replace(case, track=base), window)
+        present = _fit(calibration, replace(state, filter=before_window), window)
         former = _fit(calibration, earlier, self._after_gap(sound, trial))
         lead = former.log_likelihood - present.log_likelihood
-        has_faults = any(fault.shown for fault in new)  # which are not dropped without clear evidence
-        differs = bool(np.abs(former.severity - present.severity).max() > _APART)
-        if not (lead > _CLEARLY or (lead > -_CLEARLY and differs and not has_faults)):
+        has_faults = any(fault.reported for fault in new)  # which are not dropped without clear evidence
+        differs = bool(np.abs(former.severity - present.severity).max() > _RULES.apart)
+        if not (lead > _RULES.clearly or (lead > -_RULES.clearly and differs and not has_faults)):
             if not has_faults:
                 self.forget()
             return None
 
         self.forget()
-        restored = replace(earlier, last_serial=case.last_serial).with_track(calibration.plant, former.track)
-        close_missing(case, restored, int(trial.time[0]), ledger)
+        restored = replace(earlier, last_serial=state.last_serial).with_filter(calibration.plant, former.filter)
+        close_missing(state, restored, int(trial.time[0]), ledger)
         seen = Assessment(Kind.DATA_LEFT_OUT, None, None, describe(Kind.DATA_LEFT_OUT, None, None))
         ledger.report(Kind.DATA_LEFT_OUT, seen, sound.time, now)
         ledger.close(Kind.DATA_LEFT_OUT, int(trial.time[0]))
         return restored
 
     def _begin_trouble(self) -> None:
-        self.marks, self.troubled = self.marks[:1], True
+        self.checkpoints, self.troubled = self.checkpoints[:1], True
 
-    def _after_gap(self, mark: Mark, samples: Samples) -> Samples:
-        """The latest samples, as if nothing had been logged since the mark."""
+    def _after_gap(self, checkpoint: _SoundState, samples: Samples) -> Samples:
+        """The latest samples, as if nothing had been logged since the checkpoint."""
         elapsed, worked = samples.elapsed.copy(), samples.worked.copy()
-        elapsed[0], worked[0] = (samples.time[0] - mark.time) / HOUR, self.worked - mark.worked - worked[1:].sum()
+        elapsed[0], worked[0] = (
+            (samples.time[0] - checkpoint.time) / HOUR,
+            self.worked - checkpoint.worked - worked[1:].sum(),
+        )
         return replace(samples, elapsed=elapsed, worked=worked)
 
 
@@ -136,11 +143,13 @@ def _inputs(plant: MeasurementModel) -> list[int]:
     return [wiring.signals.index(name) for name in names if name in wiring.logged]
 
 
-def _fit(calibration: Calibration, case: TrackerState, samples: Samples) -> Fit:
+def _fit(calibration: Calibration, state: TrackerState, samples: Samples) -> _Trial:
     """Follow the samples, and judge by the last of them. A state that the engine model cannot solve fits nothing."""
-    plant, view = calibration.plant, case.lens.view(calibration, samples)
-    track, trace = advance(case.track, view, drift.probed(plant))
-    estimates, likelihood = read(plant, track, view, trace), float(trace.log_likelihood[-TRIAL:].sum())
-    solved = np.isfinite(likelihood) and np.isfinite(estimates.expected[-TRIAL:, -1]).mean() > 0.5
-    severity = estimates.severity[-TRIAL // 2 :].mean(axis=0)
-    return Fit(drift.restarted(track), likelihood if solved else -np.inf, severity)
+    plant, linearised = calibration.plant, state.linearisation.apply(calibration, samples)
+    kf, trace = advance(plant, state.filter, linearised)
+    estimates, likelihood = read(plant, kf, linearised, trace), float(trace.log_likelihood[-_RULES.trial :].sum())
+    solved = (
+        np.isfinite(likelihood) and np.isfinite(estimates.expected[-_RULES.trial :, -1]).mean() > _RULES.least_solved
+    )
+    severity = estimates.severity[-_RULES.trial // 2 :].mean(axis=0)
+    return _Trial(drift.restarted(kf), likelihood if solved else -np.inf, severity)

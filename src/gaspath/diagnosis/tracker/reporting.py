@@ -10,19 +10,18 @@ from gaspath.diagnosis.calibration.measurement import MeasurementModel
 from gaspath.diagnosis.findings.ledger import Assessment, Ledger
 from gaspath.diagnosis.tracker.faults import LEFT_OUT, Fault
 from gaspath.diagnosis.tracker.filter_state import FilterState
-from gaspath.diagnosis.tracker.state import TrackerState
+from gaspath.diagnosis.tracker.settings import SETTINGS
+from gaspath.diagnosis.tracker.state import TrackerState, fouling
 from gaspath.domain.findings import Cause, Evidence, Kind, describe
 
-_WIDEST_GAS = 0.08  # pipeline gas does not change its heating value by more; a meter may
-_METER_CHANCE = 0.3  # that a smaller change of the fuel flow is the meter's
-_WASH_REVIEWS = 4  # over which what a wash recovered is refined
+_RULES = SETTINGS.reporting
 
 
 class PendingWash(NamedTuple):
     time: int
     probability: float
-    fouling_before: float  # along the usual direction, so that a gain over the baseline counts
-    reviews: int = 0
+    fouling_before: float
+    adaptations: int = 0
 
 
 def close_missing(old: TrackerState, new: TrackerState, end: int, ledger: Ledger) -> None:
@@ -38,33 +37,33 @@ class Reporter:
 
     def expect_wash(self, plant: MeasurementModel, before: FilterState, time: int, probability: float) -> None:
         if self.wash is None:  # else it is the same wash, seen again
-            self.wash = PendingWash(time, round(probability, 3), _fouling(plant, before))
+            self.wash = PendingWash(time, round(probability, 3), fouling(plant, before))
 
-    def report(self, calibration: Calibration, case: TrackerState, now: int, ledger: Ledger) -> None:
+    def report(self, calibration: Calibration, state: TrackerState, now: int, ledger: Ledger) -> None:
         plant = calibration.plant
-        for fault in case.faults:
-            if fault.shown:
-                ledger.report(fault.key, _assessment(calibration, case.track, fault), fault.start, now)
+        for fault in state.faults:
+            if fault.reported:
+                ledger.report(fault.key, _assessment(calibration, state.filter, fault), fault.start, now)
         if self.wash is None:
             return
-        size = round(100 * (self.wash.fouling_before - _fouling(plant, case.track)), 2)
-        verdict = Assessment(Kind.WASH, None, size, describe(Kind.WASH, None, size), self.wash.probability)
-        ledger.report(Kind.WASH, verdict, self.wash.time, now)
-        self.wash = self.wash._replace(reviews=self.wash.reviews + 1)
-        if self.wash.reviews > _WASH_REVIEWS:
+        size = round(100 * (self.wash.fouling_before - fouling(plant, state.filter)), 2)
+        assessment = Assessment(Kind.WASH, None, size, describe(Kind.WASH, None, size), self.wash.probability)
+        ledger.report(Kind.WASH, assessment, self.wash.time, now)
+        self.wash = self.wash._replace(adaptations=self.wash.adaptations + 1)
+        if self.wash.adaptations > _RULES.wash_adaptations:
             ledger.close(Kind.WASH, self.wash.time)
             self.wash = None
 
 
-def _assessment(calibration: Calibration, track: FilterState, fault: Fault) -> Assessment:
+def _assessment(calibration: Calibration, kf: FilterState, fault: Fault) -> Assessment:
     if fault.kind in LEFT_OUT:
         wording = describe(fault.kind, fault.subject, None, alternatives=fault.alternatives)
         return Assessment(fault.kind, fault.signal, None, wording, _probability(fault), fault.alternatives)
-    size, evidence = 100 * fault.size, _evidence(calibration, track, fault)
+    size, evidence = 100 * fault.size, _evidence(calibration, kf, fault)
     shown = (evidence[0].change, evidence[0].unit) if fault.signal else (size, "%")
     is_gas = fault.signal == "fuel_flow" and calibration.plant.has_unlogged_gas
-    if is_gas and abs(fault.size) < _WIDEST_GAS:
-        meter = Cause(fault.kind, fault.signal, round(_METER_CHANCE * fault.probability, 3))
+    if is_gas and abs(fault.size) < _RULES.widest_gas:
+        meter = Cause(fault.kind, fault.signal, round(_RULES.meter * fault.probability, 3))
         fault = replace(fault, kind=Kind.FUEL_QUALITY, subject=None, alternatives=(meter, *fault.alternatives))
         shown = (size := -size), "%"
     return Assessment(
@@ -83,13 +82,13 @@ def _probability(fault: Fault) -> float:
     return round(max(min(fault.probability, 1 - sum(cause.probability for cause in fault.alternatives)), 0.0), 3)
 
 
-def _evidence(calibration: Calibration, track: FilterState, fault: Fault) -> tuple[Evidence, ...]:
+def _evidence(calibration: Calibration, kf: FilterState, fault: Fault) -> tuple[Evidence, ...]:
     """What the fault does to the readings at the baseline's usual operating point, largest first."""
     plant, signals = calibration.plant, calibration.wiring.signals
     if fault.signal:
         moves = fault.size * plant.unit_cause(fault.signal)[plant.signals]
     else:
-        causes = track.mean @ track.levels(fault.serial, len(plant.causes))
+        causes = kf.mean @ kf.levels(fault.serial, len(plant.causes))
         moves = np.concatenate([np.zeros(len(plant.swings)), calibration.slopes @ causes])
     sigmas = moves / calibration.noise.total
     return tuple(
@@ -100,7 +99,3 @@ def _evidence(calibration: Calibration, track: FilterState, fault: Fault) -> tup
         if abs(sigmas[i]) >= 1 or signals[i] == fault.signal
         for unit in [calibration.plant_units[signals[i]]]
     )
-
-
-def _fouling(plant: MeasurementModel, track: FilterState) -> float:
-    return float(track.mean[:2] @ plant.wear[0].direction)

@@ -4,14 +4,16 @@ from itertools import combinations
 
 import numpy as np
 
-from gaspath.diagnosis.tracker.explanation import Explanation, Nature
+from gaspath.diagnosis.tracker.explanation import Change, Explanation, Nature
 from gaspath.diagnosis.tracker.hypotheses import Hypothesis
+from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.window import InnovationWindow
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.findings import Kind
 from gaspath.inference.evidence import BayesFactor, log_share_above, weigh
 
-_WASH_IN_STOP = -2.0  # log chance
+_HOPELESS = -100.0  # the log weight of a step with the wrong sign; finite, as all of its onsets may have it
+_LEAST_SD = 1e-9  # of a size
 
 
 def single_steps(window: InnovationWindow, hypotheses: list[Hypothesis]) -> list[Explanation]:
@@ -20,7 +22,7 @@ def single_steps(window: InnovationWindow, hypotheses: list[Hypothesis]) -> list
     mean, sd = (np.broadcast_to([getattr(one, p) for one in hypotheses], information.shape) for p in ("mean", "sd"))
     scan = weigh(information[..., None, None], (window.score @ directions.T)[..., None], mean[..., None], sd[..., None])
     wrong_way = (scan.mean[..., 0] < 0) & [not one.either_sign for one in hypotheses]
-    weights = np.where(wrong_way, -100.0, scan.log_factor) + _log_chances(window, hypotheses)
+    weights = np.where(wrong_way, _HOPELESS, scan.log_factor) + _log_chances(window, hypotheses)
     onsets = weights.argmax(axis=0)
     other_onsets = np.log(np.exp(weights - weights.max(axis=0)).sum(axis=0))
     return _weigh_groups(window, hypotheses, np.arange(len(hypotheses))[:, None], onsets, other_onsets)
@@ -54,7 +56,7 @@ def _weigh_groups(
     )
     sizes = fit.mean[:, :members]
     # The prior is cut off below the least size.
-    kept = log_share_above(least, np.where(either_sign, np.abs(sizes), sizes), fit.sd[:, :members] + 1e-9)
+    kept = log_share_above(least, np.where(either_sign, np.abs(sizes), sizes), fit.sd[:, :members] + _LEAST_SD)
     kept -= log_share_above(least, mean, sd) + np.log(2) * either_sign
     # Heavy-tailed sizes follow Cauchy's law, which takes the place of the normal once the size is known.
     scale = np.where(cauchy > 0, cauchy, 1.0)
@@ -63,12 +65,13 @@ def _weigh_groups(
     )
     chances = _log_chances(window, hypotheses)[onsets[:, None], groups]
     weights = fit.log_factor + (kept + chances).sum(axis=1) + bonus
+    changes = [Change(one.kind, one.subject, one.ends > 0) for one in hypotheses]
     return [
         Explanation(
             Nature.STEP,
             float(weights[index]),
             int(onsets[index]),
-            tuple(hypotheses[i].name for i in group),
+            tuple(changes[i] for i in group),
             steps=tuple(zip([hypotheses[i] for i in group], sizes[index].tolist(), strict=True)),
             fit=float(fit.log_factor[index]),
         )
@@ -85,5 +88,6 @@ def _regress(
 
 def _log_chances(window: InnovationWindow, hypotheses: list[Hypothesis]) -> FloatArray:
     """(onset, hypothesis)"""
-    chances = np.minimum(np.array([one.log_chance for one in hypotheses]) + window.log_hours[:, None], -1.0)
-    return np.where(window.stopped[:, None] & [one.kind is Kind.WASH for one in hypotheses], _WASH_IN_STOP, chances)
+    chances, prior = np.array([one.log_chance for one in hypotheses]) + window.log_hours[:, None], SETTINGS.hypotheses
+    washes = window.after_stop[:, None] & [one.kind is Kind.WASH for one in hypotheses]
+    return np.where(washes, prior.wash_in_stop, np.minimum(chances, prior.most))

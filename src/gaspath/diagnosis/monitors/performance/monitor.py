@@ -28,7 +28,7 @@ class _CorrectedFigure(NamedTuple):
 
 
 _FIGURES = (
-    _CorrectedFigure("corrected_output", "mw", 1e-6, TrendModel(0.003), step_share=1.0, injection_sd=0.005),
+    _CorrectedFigure("corrected_output", "mw", 1e-6, TrendModel(0.003), step_share=1.0, injection_sd=0.007),
     _CorrectedFigure(
         "corrected_heat_rate",
         "kj_per_kwh",
