@@ -167,7 +167,7 @@ def test_work_at_the_baselines_very_end_is_not_part_of_it(worn, track):
 
 def test_what_the_sensors_cannot_determine_is_left_empty(worn, track):
     run = track(worn(without=("air_flow", "fuel_flow", T3)))
-    reach = run.state.calibration.reach
+    reach = run.state.calibration.observability
     assert np.isnan(run.health.columns["erosion_pct"]).all() and np.isnan(run.health.columns["erosion_level"]).all()
     assert any("cannot determine turbine erosion" in limit for limit in reach.limits)
     assert reach.best_added_sensor in ("air_flow", "fuel_flow", T3)

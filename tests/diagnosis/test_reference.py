@@ -46,7 +46,7 @@ def test_two_shafts_with_fewer_sensors_raise_no_false_finding(shared_data, absen
         (f.kind, f.signal) for f in known if f.kind not in WEAR
     ]
     assert Kind.POWER_TURBINE_EROSION not in [finding.kind for finding in findings]
-    assert state.calibration.reach.limits
+    assert state.calibration.observability.limits
 
 
 def test_a_bias_added_to_the_real_discharge_pressure_is_named_and_replaced(shared_data):

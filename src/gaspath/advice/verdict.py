@@ -79,7 +79,7 @@ def judge(
 
     wear = [each.kind for each in wear_of(record.calibration.engine.factors)]
     unseen = _listed((KINDS[kind].name for kind in wear if record.latest(f"{kind}_pct") is None), "or")
-    best = record.calibration.reach.best_added_sensor
+    best = record.calibration.observability.best_added_sensor
     add = (f"To tell more, add {best} to the export and the unit file.",) * bool(unseen and best and not dead)
     blind = (f"These sensors cannot measure {unseen}.", *add) if unseen and len(record.diagnosed) else ()
 

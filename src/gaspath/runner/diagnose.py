@@ -128,7 +128,10 @@ class Diagnosis:
             "method": self.method,
             "work_tests": [asdict(test) for test in self.work_tests],
             "months": [asdict(month) for month in self.months] if self.workbook else None,
-            "sensors": {"limits": calibration.reach.limits, "best_added": calibration.reach.best_added_sensor},
+            "sensors": {
+                "limits": calibration.observability.limits,
+                "best_added": calibration.observability.best_added_sensor,
+            },
             "data": {
                 **asdict(self.reading),
                 "notes": (*self.reading.notes, *calibration.notes),

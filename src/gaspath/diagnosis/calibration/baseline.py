@@ -43,7 +43,7 @@ class Calibration:
     usual_step: float  # hours between rows
     offsets: FloatArray  # mean of reading less model, by Wiring.signals, in SI units
     noise: SensorNoise
-    reach: Observability
+    observability: Observability
     slopes: FloatArray  # (measured, causes): the Jacobian at the usual operating point
     curvature: FloatArray  # see MeasurementModel.curvature
     plant_units: dict[str, PlantUnit]  # by signal
@@ -121,8 +121,8 @@ def calibrate_engine(unit: Unit, rows: Rows, status: IntArray) -> tuple[Calibrat
     notes = _notes(left_out)
     if (~kept).mean() > 0.02:
         notes.append(f"{(~kept).sum()} of the baseline's {len(kept)} hours do not fit the rest and were left out.")
-    reach = assess(plant, samples, linear.solved[:, :count], noise.total)
-    noise = replace(noise, tolerance=np.maximum(noise.tolerance, reach.least_step))
+    observability = assess(plant, samples, linear.solved[:, :count], noise.total)
+    noise = replace(noise, tolerance=np.maximum(noise.tolerance, observability.least_step))
     dead = tuple(name for name in left_out if name not in sparse and name != LIQUID)
     slopes, units = np.median(linear.jacobian, axis=0), {name: unit.plant_unit(name) for name in plant.wiring.signals}
     modes = {mode.switch: mode.size} if mode else {}
@@ -132,7 +132,7 @@ def calibrate_engine(unit: Unit, rows: Rows, status: IntArray) -> tuple[Calibrat
         usual_step,
         offsets,
         noise,
-        reach,
+        observability,
         slopes,
         plant.curvature(linear.solved[:, :count]),
         units,

@@ -32,7 +32,9 @@ def wear_columns(calibration: Calibration, estimates: Estimates) -> dict[str, Fl
     factors = dict(zip(calibration.engine.factors, 100 * estimates.factors.T, strict=True))
     for index, wear in enumerate(calibration.plant.wear):
         severity, sd = 100 * estimates.severity[:, index], 100 * estimates.severity_sd[:, index]
-        known = np.where((wear.kind in calibration.reach.determined) & (sd < _WIDEST_PCT + 0.2 * severity), 1.0, np.nan)
+        known = np.where(
+            (wear.kind in calibration.observability.determined) & (sd < _WIDEST_PCT + 0.2 * severity), 1.0, np.nan
+        )
         level = np.digitize(severity - _RESERVE[wear.kind] * sd, LEVEL_EDGES_PCT).astype(float)
         level = estimates.extra.get(f"{wear.kind}_level", level)
         columns |= {f"{wear.kind}_pct": severity * known, f"{wear.kind}_sd_pct": sd * known}
@@ -40,7 +42,7 @@ def wear_columns(calibration: Calibration, estimates: Estimates) -> dict[str, Fl
         factors |= {name: factors[name] * known for name in wear.factors}
     extra = {"bleed_leak_level": np.digitize(factors["bleed_leak"], _LEAK_EDGES_PCT, right=True).astype(float)}
     columns = {f"{name}_pct": values for name, values in factors.items()} | extra | estimates.extra | columns
-    if not calibration.reach.sees_leaks:
+    if not calibration.observability.sees_leaks:
         columns |= {name: values * np.nan for name, values in columns.items() if name.startswith("bleed_leak")}
     return columns
 
@@ -99,7 +101,7 @@ class WearWatch:
             batch.samples.time,
             wear_columns(batch.calibration, batch.estimates),
         )
-        for name in calibration.reach.determined:
+        for name in calibration.observability.determined:
             excursion = self.excursions.setdefault(name, Excursion(Kind(name)))
             sure = _EDGE + _SURE * columns[f"{name}_sd_pct"]
             excursion.follow(time, columns[f"{name}_pct"], (sure, _EDGE, 0.8 * _EDGE), ledger)

@@ -64,7 +64,7 @@ def find(calibration: Calibration, kf: FilterState, overdispersion: float) -> Dr
     if np.max(score**2 / (own + NO_INFORMATION)) < _PRIOR.threshold:
         return None
     tolerance = calibration.noise.tolerance[plant.is_watched]
-    least = np.maximum(tolerance, calibration.reach.least_drift[plant.is_watched])
+    least = np.maximum(tolerance, calibration.observability.least_drift[plant.is_watched])
     sizes = np.concatenate([np.tile([_PRIOR.along, _PRIOR.across], len(plant.wear)), _PRIOR.offset * tolerance])
     rates = sizes / np.maximum(age, 1.0)[:, None]
     alone = weigh(own[..., None, None], score[..., None], 0 * rates[..., None], rates[..., None])
@@ -110,7 +110,9 @@ def _wear_log_odds(calibration: Calibration) -> FloatArray:
     plant, odds = calibration.plant, [_PRIOR.fouling, _PRIOR.odd_wear]
     for wear in plant.wear[1:]:
         rarer = (
-            _PRIOR.unmetered_turbine * (not plant.is_metered) if wear.kind in calibration.reach.determined else -np.inf
+            _PRIOR.unmetered_turbine * (not plant.is_metered)
+            if wear.kind in calibration.observability.determined
+            else -np.inf
         )
         odds += [_PRIOR.erosion + rarer, _PRIOR.odd_wear + rarer]
     return np.array(odds)

@@ -82,7 +82,7 @@ def _reported_if_large(calibration: Calibration, state: TrackerState, fault: Fau
     least = tolerance(calibration, fault)
     habit = _RULES.habit_tolerances * least
     if fault.age(now) > _RULES.creeping or fault.kind is Kind.SENSOR_DRIFT:
-        least = max(least, calibration.reach.least_drift[calibration.wiring.signals.index(fault.signal or "")])
+        least = max(least, calibration.observability.least_drift[calibration.wiring.signals.index(fault.signal or "")])
         fault = replace(fault, kind=Kind.SENSOR_DRIFT)
     elif fault.age(now) < _RULES.young:
         least *= _RULES.young_tolerances

@@ -60,8 +60,8 @@ def wash(plant: MeasurementModel, kf: FilterState) -> Hypothesis:
 
 def _engine_faults(calibration: Calibration, known: _Open) -> Iterator[Hypothesis]:
     """A leak, or one that changes; and damage, which costs efficiency, and blocks or opens the passages, or neither."""
-    plant, reach = calibration.plant, calibration.reach
-    faint = 0.0 if reach.sees_leaks or Kind.EROSION in reach.determined else _PRIOR.faint
+    plant, observability = calibration.plant, calibration.observability
+    faint = 0.0 if observability.sees_leaks or Kind.EROSION in observability.determined else _PRIOR.faint
     sizes, is_leaking = (0.0, _PRIOR.engine_step, _PRIOR.least_leak, _PRIOR.slack), (Kind.BLEED_LEAK, None) in known
     yield Hypothesis(Kind.BLEED_LEAK, None, plant.unit_cause("bleed_leak"), _PRIOR.leak + faint, *sizes, is_leaking)
     sizes = (0.0, _PRIOR.engine_step, _PRIOR.least_damage, _PRIOR.slack)

@@ -52,7 +52,7 @@ def wear_spreads(
     calibration: Calibration, part: Literal["rate", "rate_change", "jitter"], steady_gas: bool = True
 ) -> FloatArray:
     """Two rows of causes for each kind of wear: one part of its Pace, along and across the usual direction."""
-    plant, determined = calibration.plant, calibration.reach.determined
+    plant, determined = calibration.plant, calibration.observability.determined
     freedom = _WEAR.with_flow_meter if plant.is_metered else _WEAR.with_steady_gas if steady_gas else _WEAR.with_neither
     shares = [freedom.turbine if wear.kind in determined else _WEAR.unobservable for wear in plant.wear[1:]]
     sizes = np.array([getattr(getattr(_WEAR, wear.kind), part) for wear in plant.wear]) * [1.0, *shares]
@@ -93,7 +93,7 @@ def _model_errors(calibration: Calibration) -> list[NewState]:
     plant, spreads = calibration.plant, map_spreads(calibration.plant)
     # Vanes that are never known take up any error of the compressor's flow.
     factors = range(2 * len(plant.wear))
-    mapped = [f for f in factors if calibration.reach.sees_flow or plant.causes[f] != "compressor_flow"]
+    mapped = [f for f in factors if calibration.observability.sees_flow or plant.causes[f] != "compressor_flow"]
     states = [error(cause, term, sd) for cause in mapped for term, sd in enumerate(spreads) if sd]
     states += [NewState(MODEL_ERROR, cause, _ERROR.soak, term=SOAK_TERM) for cause in mapped]  # clearances are wide
     for cause, name in enumerate(plant.wiring.measured, plant.measured.start):
@@ -128,7 +128,9 @@ def _sensor_noise(calibration: Calibration) -> list[NewState]:
         if noise.lasting[index] > _SENSORS.least_lasting:
             is_gas = name == "fuel_flow" and plant.has_unlogged_gas
             states.append(correlated(name, variance, min(memory, _SENSORS.gas_noise_memory) if is_gas else memory))
-    if plant.wiring.hidden_vanes and calibration.reach.sees_flow:  # what passes for their stop varies from day to day
+    if (
+        plant.wiring.hidden_vanes and calibration.observability.sees_flow
+    ):  # what passes for their stop varies from day to day
         states.append(correlated(VANES, noise.total[plant.wiring.signals.index(VANES)] ** 2, _SENSORS.stop_memory))
     return states
 

@@ -89,7 +89,7 @@ class PerformanceWatch:
             for index, seen in enumerate(_observe(batch, self.healthy, self.curve, ledger)):
                 systematic = np.hypot(seen.systematic_sd, _FIGURES[index].injection_sd * injecting)
                 seen = seen._replace(systematic_sd=systematic)
-                columns |= self._columns(index, seen, bool(batch.calibration.reach.determined))
+                columns |= self._columns(index, seen, bool(batch.calibration.observability.determined))
         return Columns(by_sample=columns, readings=_READINGS, flags=("base_load",))
 
     def maintain(self, work: Maintenance, ledger: Ledger) -> None:
