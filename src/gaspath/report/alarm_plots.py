@@ -92,6 +92,8 @@ def cause_history(told: EpisodeExplanation, detail: Detail) -> Plot:
         values = [100 * view.get(cause, 0.0) for view in views]
         plot.line(steps, values, cause, colour, width=2, dash="dot" if cause == UNKNOWN else "solid")
         plot.traces[-1] |= {"mode": "lines+markers", "marker": {"size": 4}, "hovertemplate": "%{y:.0f} %"}
+    # From the top edge: placed on the axes, a legend that loses a row in print slips onto the data.
+    plot.layout["legend"] = {"yref": "container", "y": 1, "yanchor": "top"}
     return plot
 
 

@@ -59,6 +59,7 @@ def performance_page(
     return render(
         template,
         clock.plot_origin,
+        clock=clock,
         without_blanks=_without_blanks,
         name=unit.name,
         result=result,
