@@ -23,7 +23,7 @@ _DISTINCT_UNITS = 10
 
 
 def faulty_years(years: int, seed: int = SEED) -> Scenario:
-    """Each year has its own stops, washes, leaks and sensor faults."""
+    """Each year has its own stops, washes, leaks and sensor faults. One year's erosion is spread over them all."""
     each = [faulty_year(seed + year) for year in range(years)]
 
     def joined(events: str, time: str) -> tuple:
@@ -34,7 +34,14 @@ def faulty_years(years: int, seed: int = SEED) -> Scenario:
         )
 
     times = {"stops": "start_h", "washes": "at_h", "leaks": "start_h", "sensor_faults": "start_h"}
-    return replace(each[0], hours=years * _YEAR_H, **{events: joined(events, time) for events, time in times.items()})
+    # At its own pace it would pass 20 % in ten years, with which no engine is run.
+    erosion = replace(each[0].erosion, pct_per_1000h=each[0].erosion.pct_per_1000h / years)
+    return replace(
+        each[0],
+        hours=years * _YEAR_H,
+        erosion=erosion,
+        **{events: joined(events, time) for events, time in times.items()},
+    )
 
 
 def write_unit(folder: Path, step_minutes: float, years: float = 1, seed: int = SEED) -> int:
