@@ -84,9 +84,10 @@ def run(model: Model, belief: Belief, steps: Steps) -> tuple[Belief, Trace]:
         np.empty((count, few, few)),
         np.empty(count),
     )
-    joint = aligned_zeros(states + states % 2, width)  # a spare row makes their number even
+    even = states + states % 2  # `_correct` takes two rows, and _RANK measurements, at a time
+    rows = aligned_zeros(even + causes + measurements + -measurements % _RANK, width)
+    joint, by_cause, seen = rows[:even], rows[even : even + causes], rows[even + causes :]
     joint[:states, :states], joint[:states, states:width] = belief.covariance, belief.mean
-    by_cause, seen = aligned_zeros(causes, width), aligned_zeros(measurements + -measurements % _RANK, width)
     work = _Work(joint, by_cause, seen, np.empty((measurements, causes)), np.empty((measurements, measurements)))
     switches = np.array(sorted(set(model.switch.tolist()) - {NONE}), np.int64)
     _run(model, Steps(*map(np.ascontiguousarray, steps)), switches, work, trace)

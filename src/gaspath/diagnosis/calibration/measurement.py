@@ -12,7 +12,7 @@ from gaspath.diagnosis.estimates import WearMode, wear_of
 from gaspath.diagnosis.preparation.boundary import LIQUID
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.preparation.wiring import FIRING, INJECTIONS, VANES, Wiring
-from gaspath.domain.arrays import BoolArray, FloatArray
+from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.sheet import ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE
 from gaspath.engine.gas import water_ratio
 from gaspath.engine.model import FIRING_EXPONENT, Engine
@@ -176,27 +176,37 @@ class MeasurementModel:
 
         predicted, jacobian = self._slopes(drivers, anchor[self.factors])
         inner = slice(0, self.drivers.stop)
-        healthy = predicted - np.einsum("smc,c->sm", jacobian[:, :, inner], anchor[inner]) * self.scales[count:]
+        healthy = predicted - jacobian[:, :, inner] @ anchor[inner] * self.scales[count:]
+        jacobian[np.isnan(jacobian)] = 0.0
         residual = (samples.readings[:, count:] - healthy) / self.scales[count:]
         as_read = drivers + anchor[self.drivers] * self.scales[:count]
-        return Linear(
-            residual, np.nan_to_num(jacobian), np.hstack([as_read, healthy]), np.hstack([drivers, predicted]), unknown
-        )
+        return Linear(residual, jacobian, np.hstack([as_read, healthy]), np.hstack([drivers, predicted]), unknown)
 
     def _slopes(self, drivers: FloatArray, factors: FloatArray) -> tuple[FloatArray, FloatArray]:
-        rows, count = drivers.shape
-        nudges = np.vstack([np.zeros(count), np.diag(_NUDGE * self.scales[:count])])
-        inputs = self.wiring.conditions(self.engine, (drivers[:, None] + nudges).reshape(-1, count))
-        inputs = inputs.reshape(rows, count + 1, inputs.shape[1])
+        """The measured signals' values, and the Jacobian."""
+        (rows, count), seen = drivers.shape, self._measured_outputs
+        inputs = self.wiring.conditions(self.engine, (drivers + self._nudges).reshape(-1, count))
+        inputs = inputs.reshape(count + 1, rows, inputs.shape[1])
         # A driver that reads high makes the model, not the engine, move: hence the sign.
-        moves = (inputs[:, :1] - inputs[:, 1:]) / _NUDGE
-        varied = np.flatnonzero((moves != 0).any(axis=(0, 1))).tolist()
-        outputs, by_factor, by_input = self.engine.linearise(np.ascontiguousarray(inputs[:, 0]), factors, varied)
-        seen = [self.engine.outputs.index(name) for name in self.wiring.measured]
-        by_driver = np.einsum("smi,sdi->smd", by_input[:, seen], moves[:, :, varied])
-        shares = (outputs[:, seen] / self.scales[count:])[:, :, None]
-        by_reading = np.broadcast_to(np.eye(len(seen)), (rows, len(seen), len(seen)))
-        return outputs[:, seen], np.concatenate([by_factor[:, seen] * shares, by_driver * shares, by_reading], axis=2)
+        moves = inputs[0] - inputs[1:]
+        varied = np.flatnonzero((moves != 0).any(axis=0).any(axis=0))
+        outputs, by_factor, by_input = self.engine.linearise(inputs[0], factors, varied.tolist())
+        predicted, jacobian = outputs[:, seen], np.zeros((rows, len(seen), len(self.causes)))
+        jacobian[:, :, self.factors] = by_factor[:, seen]
+        jacobian[:, :, self.drivers] = by_input[:, seen] @ (moves[:, :, varied].transpose(1, 2, 0) / _NUDGE)
+        jacobian *= (predicted / self.scales[count:])[:, :, None]
+        jacobian[:, :, self.measured] = self.unit_causes[self.measured, self.measured]
+        return predicted, jacobian
+
+    @cached_property
+    def _measured_outputs(self) -> IntArray:
+        return np.array([self.engine.outputs.index(name) for name in self.wiring.measured], np.int64)
+
+    @cached_property
+    def _nudges(self) -> FloatArray:
+        """(1 + drivers, 1, drivers): none, then one of each driver."""
+        count = len(self.wiring.drivers)
+        return np.vstack([np.zeros(count), np.diag(_NUDGE * self.scales[:count])])[:, None]
 
     def curvature(self, drivers: FloatArray) -> FloatArray:
         """(drivers, measured, causes): how the Jacobian changes with each driver, amid these operating points."""

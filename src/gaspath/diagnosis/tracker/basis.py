@@ -12,6 +12,7 @@ from gaspath.domain.arrays import FloatArray
 _PRIOR = SETTINGS.model_error
 # The first columns are powers of (weather, load), beginning with the constant.
 POWERS = [(0, 0), *((weather, load) for weather, load, _ in _PRIOR.maps)]
+_EXPONENTS = np.array(POWERS).T
 LOAD_TERM = POWERS.index((0, 1))
 # The last ones are counted from the end, as the number of those between depends on the unit's signals.
 SOAK_TERM, HEATING_TERM, WATER_TERM = -3, -2, -1
@@ -24,13 +25,16 @@ def basis(plant: MeasurementModel, samples: Samples, signals: FloatArray, factor
     severities = [factors[2 * index : 2 * index + 2] @ wear.direction for index, wear in enumerate(plant.wear)]
     point = plant.operating_point(signals)
     weather, load = point.pop("weather"), point.pop("load")
-    terms = [np.column_stack([weather**by_weather * load**by_load for by_weather, by_load in POWERS])]
+    powers = np.ones((_EXPONENTS.max() + 1, 2, len(load)))
+    powers[1:] = weather, load
+    powers = powers.cumprod(axis=0)
+    terms = list(powers[_EXPONENTS[0], 0] * powers[_EXPONENTS[1], 1])
     for name, coordinate in point.items():
         terms += [coordinate] if name in _STRAIGHT else [coordinate * by for by in (1, coordinate, weather, load)]
     heating = inlet_heating(plant.engine, plant.wiring.given(signals[:, : len(plant.wiring.drivers)]))
-    terms += [np.tile(severities, (len(signals), 1)), samples.warming / WEATHER_SPAN]
+    terms += [*np.multiply.outer(severities, np.ones(len(load))), *(samples.warming.T / WEATHER_SPAN)]
     terms += [np.exp(-samples.since_start / _PRIOR.soak_hours), heating + 0 * load, point.get("water", 0 * load)]
-    table: FloatArray = np.column_stack(terms)
+    table: FloatArray = np.array(terms).T.copy()
     table[np.isnan(table)] = 0.0
     return table
 

@@ -17,13 +17,18 @@ _TIE = 1e-3  # a severity below which the direction of its error is the usual on
 def advance(plant: MeasurementModel, kf: FilterState, linearised: Linearised) -> tuple[FilterState, kalman.Trace]:
     """Filter the data, and in further columns the trace that each ramp would leave in them."""
     steps, bank, directions = linearised.steps, kf.ramps, plant.ramp_directions
-    age = np.cumsum(np.vstack([bank.age, np.repeat(steps.worked[:, None], len(bank.age), axis=1)]), axis=0)
-    traces = (steps.jacobian @ directions.T)[:, :, None] * age[1:, None, :, None]
-    measured = np.concatenate([steps.measured, traces.reshape(*traces.shape[:2], bank.score.size)], axis=2)
+    (count, measurements, causes), (generations, ramps) = steps.jacobian.shape, bank.score.shape
+    age = np.empty((1 + count, generations))
+    age[0], age[1:] = bank.age, steps.worked[:, None]
+    age = age.cumsum(axis=0)
+    effects = steps.jacobian.reshape(-1, causes) @ np.concatenate([directions] * generations).T
+    traces = effects.reshape(count, measurements, bank.score.size) * age[1:, None].repeat(ramps, axis=2)
+    measured = np.concatenate([steps.measured, traces], axis=2)
     belief, trace = kalman.run(kf.model, kf.belief, steps._replace(measured=measured))
     seen = trace.innovation.reshape(-1, measured.shape[2])
-    ramps = seen[:, 1:].reshape(len(seen), *bank.score.shape).transpose(1, 2, 0)
-    bank = RampBank(age[-1], bank.score + ramps @ seen[:, 0], bank.information + ramps @ ramps.transpose(0, 2, 1))
+    products = seen.T @ seen
+    by_generation = np.einsum("gigj->gij", products[1:, 1:].reshape(generations, ramps, generations, ramps))
+    bank = RampBank(age[-1], bank.score + products[0, 1:].reshape(bank.score.shape), bank.information + by_generation)
     return kf._replace(belief=belief, ramps=bank), trace
 
 
@@ -37,8 +42,8 @@ def read(plant: MeasurementModel, kf: FilterState, linearised: Linearised, trace
     """The estimates after each step."""
     (linear, steps), count = linearised, len(plant.wiring.drivers)
     acts, parts = (kf.model.cause[:, None] == np.arange(len(plant.causes))) * 1.0, trace.mean * trace.weight
-    causes, faults, noise = (parts @ (acts * of[:, None]) for of in (np.ones(len(acts)), kf.role > 0, kf.role == NOISE))
-    white = steps.noise * np.einsum("smc,sm->sc", trace.signature, trace.innovation[:, :, 0])
+    causes, faults, noise = parts @ acts, *(parts[:, of] @ acts[of] for of in (kf.role > 0, kf.role == NOISE))
+    white = steps.noise * np.vecmat(trace.innovation[:, :, 0], trace.signature)
 
     # A driver's own reading is its best estimate unless it is missing or known to be off.
     driver_error = faults[:, plant.drivers] + white[:, plant.drivers] * linear.unknown
@@ -47,7 +52,7 @@ def read(plant: MeasurementModel, kf: FilterState, linearised: Linearised, trace
     sound[:, plant.measured] -= (faults + noise + white)[:, plant.measured]
     expected = linear.healthy.copy()
     expected[:, :count] -= driver_error * plant.scales[:count]
-    expected[:, count:] += np.einsum("smc,sc->sm", steps.jacobian, sound) * plant.scales[count:]
+    expected[:, count:] += np.matvec(steps.jacobian, sound) * plant.scales[count:]
 
     severity, sd = _severities(plant, trace)
     factors = faults[:, plant.factors].copy()
@@ -66,7 +71,7 @@ def _severities(plant: MeasurementModel, trace: kalman.Trace) -> tuple[FloatArra
         losses = wear.losses(changes)
         severity[:, index] = np.hypot(*losses)
         towards = np.array(losses).T + _TIE * wear.direction
-        variance = np.einsum("si,sij,sj->s", towards, covariance, towards) / (towards**2).sum(axis=1)
+        variance = np.vecdot(towards, np.matvec(covariance, towards)) / np.vecdot(towards, towards)
         if index == 0:  # the covariance does not know that fouling is held near its usual direction
             across = SETTINGS.bounds.slack + SETTINGS.bounds.fouling_cone * severity[:, index]
             variance = np.minimum(variance, covariance @ wear.direction @ wear.direction + across**2)

@@ -15,10 +15,11 @@ def inflated(kf: FilterState, steps: kalman.Steps) -> FloatArray:
     covariance, prior = kf.belief.covariance.copy(), SETTINGS.model_error
     shape = (kf.role == MODEL_ERROR) & (kf.model.term != 0)
     others = ~shape & (np.diag(covariance) > 0)
-    cross, inner = covariance[np.ix_(others, shape)], covariance[np.ix_(others, others)]
+    rows = covariance[others]
+    cross, inner = rows[:, shape], rows[:, others]
     # Only what wear and the sensors' levels could not take up counts.
     taken_up = cross.T @ np.linalg.solve(inner + _REGULARISATION * np.diag(np.diag(inner)), cross)
-    unlearnt = covariance[np.ix_(shape, shape)] - taken_up
+    unlearnt = covariance[shape][:, shape] - taken_up
 
     signature = kalman.run(kf.model, kalman.Belief(kf.belief.mean[:, :1], covariance), steps)[1].signature
     effect = signature[:, :, kf.model.cause[shape]] * steps.basis[:, None, kf.model.term[shape]]

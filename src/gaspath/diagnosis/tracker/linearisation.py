@@ -69,7 +69,7 @@ class Linearisation:
         left = linear.residual - linear.jacobian @ self.point - (calibration.offsets / plant.scales)[count:]
         left[np.isnan(left)] = 0.0
         most = SETTINGS.sensors.largest_noise * calibration.noise.total[:count]
-        return np.asarray(np.clip(np.einsum("sm,dm->sd", left, calibration.noise.blame), -most, most) * ~linear.unknown)
+        return np.asarray((left @ calibration.noise.blame.T).clip(-most, most) * ~linear.unknown)
 
     def _at_true_drivers(self, calibration: Calibration, linear: Linear, noise: FloatArray) -> Linear:
         """With the Jacobian moved to where the drivers probably were (Britt and Luecke 1973).
@@ -77,7 +77,7 @@ class Linearisation:
         A Jacobian that shares the residual's noise biases the filter a little at every sample, and that adds up in
         whatever the sensors hardly show: by 1 % a year in both flow capacities, on a healthy unit at base load.
         """
-        change = np.einsum("sd,dmc->smc", -noise, calibration.curvature)
+        change = (-noise @ calibration.curvature.reshape(noise.shape[1], -1)).reshape(linear.jacobian.shape)
         return linear._replace(jacobian=linear.jacobian + change, residual=linear.residual + change @ self.point)
 
     def _operating_point(
@@ -106,7 +106,7 @@ class Linearisation:
         white, worn = np.zeros((len(terms), len(plant.causes))), slice(2 * len(plant.wear))
         white[:, plant.signals] = noise.total**2 * (self.noise_scale - noise.lasting)
         white[:, plant.drivers] = np.where(linear.unknown, plant.swings**2, white[:, plant.drivers])
-        white[:, worn] = (error.soak_noise * terms[:, [SOAK_TERM]]) ** 2
+        white[:, worn] = (error.soak_noise * terms[:, SOAK_TERM, None]) ** 2
         if plant.wiring.hidden_vanes:  # the maps cannot be learnt along a coordinate that is not known
             white[linear.unknown[:, plant.wiring.drivers.index(VANES)], worn] += error.hidden_vanes**2
         return white

@@ -66,16 +66,17 @@ def _weigh_groups(
     chances = _log_chances(window, hypotheses)[onsets[:, None], groups]
     weights = fit.log_factor + (kept + chances).sum(axis=1) + bonus
     changes = [Change(one.kind, one.subject, one.ends > 0) for one in hypotheses]
+    columns = (column.tolist() for column in (groups, weights, onsets, sizes, fit.log_factor))
     return [
         Explanation(
             Nature.STEP,
-            float(weights[index]),
-            int(onsets[index]),
-            tuple(changes[i] for i in group),
-            steps=tuple(zip([hypotheses[i] for i in group], sizes[index].tolist(), strict=True)),
-            fit=float(fit.log_factor[index]),
+            weight,
+            onset,
+            tuple([changes[i] for i in group]),
+            steps=tuple(zip([hypotheses[i] for i in group], own_sizes, strict=True)),
+            fit=log_factor,
         )
-        for index, group in enumerate(groups.tolist())
+        for group, weight, onset, own_sizes, log_factor in zip(*columns, strict=True)
     ]
 
 
