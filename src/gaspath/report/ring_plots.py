@@ -91,8 +91,9 @@ class RingPlots:
 
     def change_map(self) -> Plot:
         time, count = self.record.health.time, len(self._names)
-        width = max(int(time[-1] - time[0]) // _MAP_COLUMNS + 1, int(np.median(np.diff(time))))
-        some = slice(None, None, max(int(HOUR / 2 / np.median(np.diff(time))), 1))  # the changes are hourly means
+        step = int(np.median(np.diff(time))) if len(time) > 1 else HOUR
+        width = max(int(time[-1] - time[0]) // _MAP_COLUMNS + 1, step)
+        some = slice(None, None, max(int(HOUR / 2 / step), 1))  # the changes are hourly means
         slots = (time[some] - time[0]) // width
         table = self._scale * np.array([group_means(slots, change[some], slots[-1] + 1) for change in self._changes])
         largest = max((abs(spot.size_k or 0) for spot in self._spots), default=0.0)
