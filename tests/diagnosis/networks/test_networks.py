@@ -189,6 +189,14 @@ def test_a_wash_during_a_leak_is_found_beside_it():
     assert np.all(health.columns["fouling_level"][1410:1480] == 0)
 
 
+def test_leaks_near_the_limit_of_detection_are_not_taken_into_the_reference():
+    history = simulate(
+        replace(SHORT, hours=2800, leaks=tuple(Leak(start, 100, 1.0) for start in range(800, 2800, 400)))
+    )
+    health, _ = diagnose(history)
+    assert np.mean(health.columns["bleed_leak_level"][history.truth["bleed_leak_pct"] > 0] > 0) > 0.9
+
+
 def test_a_small_fleet_is_wrong_no_more_often_than_the_papers():
     """Table 4's rates at their upper rounding, as a share of all rows. Each rate alone needs hundreds of engines."""
     wrong = {"fouling": 0.0, "erosion": 0.0, "bleed_leak": 0.0}

@@ -13,6 +13,7 @@ from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.engine.model import Engine
 
 _CLAIM = 0.5  # the probability from which a network claims a sample
+_LEAK_GOES_ON = 0.05  # the same for a leak that the last sample showed; the static prior is that of a new one
 # A cause fits if it leaves no more chi-square than noise could, plus a share for the error of its signature.
 _NOISE_MISFIT, _SIGNATURE_MISFIT = 30.0, 0.1
 _SECOND_CAUSE = 12.0  # the chi-square that a wash must remove beside a leak: about 3.5 standard deviations
@@ -58,9 +59,11 @@ class AbruptNetworks:
         verdict, probability = np.full(len(residuals), SOUND), np.ones(len(residuals))
         size, hidden_wash = np.zeros((2, len(residuals)))
         gross = np.abs(residuals) > np.maximum(_GROSS_RESIDUAL, _GROSS_SIGMAS * np.sqrt(self.noise.diagonal()))
-        if len(rows := np.flatnonzero((chances > _CLAIM).any(axis=1) | gross.any(axis=1))):
+        claimed = chances > _CLAIM
+        claimed[:, 0] |= before.leaking & (chances[:, 0] > _LEAK_GOES_ON)
+        if len(rows := np.flatnonzero(claimed.any(axis=1) | gross.any(axis=1))):
             fit = _Fit.of(engine, scheme, now.take(rows), before.reference[rows], before.fouling[rows], self.noise)
-            best, size[rows], misfit = fit.best_cause(chances[rows] > _CLAIM)
+            best, size[rows], misfit = fit.best_cause(claimed[rows])
             fits = misfit < fit.tolerance
             verdict[rows] = np.where(fits, np.array([LEAK, WASH, *range(len(scheme.sensors))])[best], UNEXPLAINED)
             probability[rows] = np.where(fits, chances[rows, best], 1.0)
@@ -101,12 +104,10 @@ class _Fit(NamedTuple):
         outputs, slopes, _ = engine.linearise(now.inputs, reference + now.model_error)
         expected, slopes = outputs[:, columns], np.nan_to_num(slopes[:, columns])
         change = now.measured[:, columns] / expected - 1
-        weights = np.linalg.inv(noise + np.isnan(change)[:, :, None] * sensors)  # a missing one weighs nothing
+        weights = np.linalg.inv(noise + np.isnan(change)[:, :, None] * sensors)  # a missing sensor weighs nothing
         change = np.nan_to_num(change)
-        leak, wash = (
-            slopes[:, :, engine.factors.index("bleed_leak")],
-            -np.einsum("nif,nf->ni", slopes[:, :, :2], fouling),
-        )
+        leak = slopes[:, :, engine.factors.index("bleed_leak")]
+        wash = -np.einsum("nif,nf->ni", slopes[:, :, :2], fouling)
         signatures = np.concatenate([leak[:, None], wash[:, None], np.tile(sensors, (len(change), 1, 1))], axis=1)
         return cls(
             score=np.einsum("nci,nij,nj->nc", signatures, weights, change),

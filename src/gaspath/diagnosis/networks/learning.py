@@ -1,8 +1,8 @@
 """Learns the networks' tables by maximum likelihood, from single faults in a simulated fleet of the unit's engine.
 
 One fault moves all the residuals together, and so does the noise of the power or the weather. As separate children they
-would count the same evidence several times, and each would take the engine's own ratio of flow to efficiency change for
-severity. So a fault's network has one child: the weighted sum of the residuals that best estimates the fault's size.
+would count the same evidence several times. So a fault's network has one child: the weighted sum of the residuals that
+best estimates the fault's size.
 """
 
 from dataclasses import dataclass
@@ -40,8 +40,8 @@ _FLOOR, _STATIC_FLOOR = 1e-4, 1e-6
 # One sample's noise is as wide as a level, so a level takes hundreds of samples to tell. A chain of five states would
 # forget how near the next edge the engine was.
 STEPS_PER_LEVEL = 20
-# Mean growth of the severity in an hour: 1 and 0.5 points in 1,000 h, about as in the paper's Scenario 1.
-_WEAR_RATES = {Kind.FOULING: 1e-5, Kind.EROSION: 5e-6, Kind.POWER_TURBINE_EROSION: 5e-6}
+# Mean growth of the severity in an hour: 1 and 0.4 points in 1,000 h, a little below the paper's Scenario 1.
+_WEAR_RATES = {Kind.FOULING: 1e-5, Kind.EROSION: 4e-6, Kind.POWER_TURBINE_EROSION: 4e-6}
 _RESTORATION_HOURS = 3500.0  # mean time between washes or repairs
 _FULL_RESTORATIONS = 0.5  # their share; the others may end on any lower step
 _JUMP = 1e-8  # the probability of any other change in an hour, so that lasting evidence wins in the end
