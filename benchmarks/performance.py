@@ -25,7 +25,8 @@ from gaspath.domain.unit import Guarantee, Period, Unit
 from gaspath.engine.model import size_engine
 from gaspath.io.ingest.exports import read_rows
 from gaspath.io.unit_file.reader import read_unit
-from gaspath.performance.capacity import INLET, OUTSIDE, WEATHER, outlook
+from gaspath.performance.analogues import INLET, OUTSIDE, WEATHER
+from gaspath.performance.capacity import outlook
 from gaspath.performance.comparison import NoRowsError, compare
 from gaspath.performance.readings import bare_readings, diagnosed_readings
 from gaspath.runner.diagnose import baseline_rows, fold
@@ -118,6 +119,16 @@ def capacities(folder: Path, unit: Unit, rows: Rows, found: dict[str, list]) -> 
             found.setdefault(f"Two days' capacity, against the {name} power", []).extend(table.tolist())
 
 
+def advantage(days: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> str:
+    """By how much their rms error is the larger, with its 90 % interval from a bootstrap of whole days."""
+    _, day = np.unique(days, return_inverse=True)
+    sums = np.array([np.bincount(day, errors**2) for errors in (ours, theirs)])
+    draws = np.random.default_rng(0).integers(sums.shape[1], size=(2000, sums.shape[1]))
+    gaps = np.diff(np.sqrt(sums[:, draws].sum(axis=2) / np.bincount(day)[draws].sum(axis=1)), axis=0)
+    low, high = np.quantile(gaps, [0.05, 0.95])
+    return f"{rms(theirs) - rms(ours):.3f} ({low:.3f} to {high:.3f})"
+
+
 def real_plant(folder: Path, every: int) -> Iterator[tuple]:
     """Base load is where the data set's own limits show it. The rivals are told so, for the past as well.
 
@@ -133,9 +144,10 @@ def real_plant(folder: Path, every: int) -> Iterator[tuple]:
     timed = np.column_stack([weather, np.arange(len(rows))])
     cuts = [cut for cut in range(24 * 90, len(rows) - 24, 24 * every) if limited[cut : cut + 24].any()]
     days = list(forecasts(unit, rows, cuts, 24))
+    recognised = fold(calibrate(unit, baseline_rows(unit, rows)), rows)[1].columns["base_load"] > 0
     for title, base in (("On the firing limit", limited), ("With open vanes too", limited & (exhaust < usual + 2))):
         errors: dict[str, list] = {}
-        inside = []
+        inside, hours = [], []
         for coming, found in (day for day in days if base[day[0]].any()):
             past, now = np.flatnonzero(base[: coming.start]), coming.start + np.flatnonzero(base[coming])
             guesses = {"gaspath": found[base[coming], 0]}
@@ -146,10 +158,14 @@ def real_plant(folder: Path, every: int) -> Iterator[tuple]:
             guesses["Gradient boosting on all past ones, with the time as an input"] = fit.predict(timed[now])
             for name, guess in guesses.items():
                 errors.setdefault(name, []).extend(100 * (guess / power[now] - 1))
+            hours.extend(now)
             inside.extend((found[base[coming], 1] <= power[now]) & (power[now] <= found[base[coming], 2]))
+        hours, inside = np.array(hours), np.array(inside)
         for name, each in errors.items():
-            covered = 100 * float(np.mean(inside)) if name == "gaspath" else ""
-            yield title, name, len(each), rms(np.array(each)), float(np.mean(np.abs(each))), covered
+            gap = advantage(hours // 24, np.array(errors["gaspath"]), np.array(each)) if name != "gaspath" else ""
+            shares = (inside, inside[recognised[hours]])
+            covered = [100 * float(np.mean(share)) if name == "gaspath" else "" for share in shares]
+            yield title, name, len(each), rms(np.array(each)), float(np.mean(np.abs(each))), gap, *covered
 
 
 def sensitivities() -> Iterator[tuple]:
@@ -190,7 +206,8 @@ def main() -> None:
     if not DATA.is_dir():
         print(f"\nThe real unit is left out: {NO_DATA}.")
     elif not options.simulated_only:
-        header = ("Rows", "Method", "Hours", "Error, rms %", "Mean absolute, %", "Covered, %")
+        header = ("Rows", "Method", "Hours", "Error, rms %", "Mean absolute, %", "Rms above gaspath's")
+        header += ("Covered, %", "Of those later found at base load, %")
         print_table(
             "The next day's capacity of a real unit", header, real_plant(DATA / "plant", 5 if options.quick else 1)
         )

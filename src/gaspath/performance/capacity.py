@@ -1,11 +1,12 @@
 """Base load in a forecast's weather, from the engine as it now is.
 
-A forecast does not say whether the cooler, the anti-icing or the steam will be on. They are taken from analogues: the
-loaded hours of the unit's own past whose weather was most alike. Where those differ, the band widens.
+The engine model gives the effect of the weather, in each of an hour's `analogues`; where those differ, the band widens.
+The performance monitor's trend gives the level. What those two left unexplained in the past is forecast by `kriging`.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,34 +14,36 @@ from gaspath.advice.estimate import SIGMAS
 from gaspath.advice.performance import HEAT_RATE, OUTPUT
 from gaspath.advice.record import Record, spread
 from gaspath.diagnosis.fold import FoldState
-from gaspath.diagnosis.monitors.performance.correction import Diagnosed, log_performance, terms_of
+from gaspath.diagnosis.monitors.performance.correction import log_performance, residuals, terms_of
 from gaspath.diagnosis.monitors.performance.monitor import PerformanceWatch
-from gaspath.diagnosis.preparation.boundary import RESISTANCE
-from gaspath.diagnosis.preparation.wiring import Wiring
+from gaspath.diagnosis.preparation.boundary import RESISTANCE, with_total_fuel
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import DAY, HOUR, to_datetime, to_micros
 from gaspath.domain.errors import InputError
-from gaspath.engine.gas import water_ratio, wet_bulb_depression
-from gaspath.engine.inputs import INPUTS
-from gaspath.performance.readings import as_diagnosed
+from gaspath.engine.inputs import HEATING_VALUE, INPUTS
+from gaspath.performance.analogues import INLET, MEMORY, OUTSIDE, WEATHER, analogue_drivers, thermometer
+from gaspath.performance.kriging import PastResiduals, ResidualModel
+from gaspath.performance.readings import as_diagnosed, hours_since_start
+from gaspath.performance.uncertainty import USUAL_SCATTER
 
-OUTSIDE, INLET = "ambient_temperature", "compressor_inlet_temperature"
-WEATHER = (OUTSIDE, INLET, "ambient_pressure", "relative_humidity")
-_ANALOGUES, _MOST_CANDIDATES = 15, 5000
-_MEMORY = 400 * DAY  # a year holds every season
-# Differences that count alike: of temperature, of relative humidity, and of the logarithm of the age in days.
-_KELVINS, _HUMIDITY, _AGE = 1.0, 0.2, 2.0
-_SAME_AIR = 1.0  # K; two thermometers differ by this much in the same air
-_LEAST_DEPRESSION = 1.0  # K, of the wet bulb, for a cooler's effectiveness to be told
-_FEWEST_AT_BASE_LOAD = 12
 _FIGURES = (OUTPUT, HEAT_RATE)
-_RECENT = 400  # readings
-_UNTESTED = 0.03  # the error of a base load that rests on the data sheet
+_FEWEST_READINGS = 12
+_RECENT, _OLDER = 300, 300  # readings: the last ones show the level, and a sample of the year before them the seasons
+_UNTESTED = 0.03  # the standard deviation of a base load that rests on the data sheet
 _STALE = 14 * DAY
+# The prior standard deviations of terms that the trend lacks, as it must keep wear out of its corrections.
+_FURTHER_SPREADS = np.array(
+    [
+        0.1,  # a constant: the data sheet against the meter
+        0.01,  # a step at the last overhaul, when the trend starts anew
+        0.003,  # for a kelvin an hour: the thermometer may lag or lead the air at the inlet by half an hour
+        0.01 / 3000,  # for a pascal: wind and sun come with the barometer, and warm the inlet or its thermometer
+    ]
+)
 
 
 @dataclass(frozen=True)
-class Outlook:
+class CapacityOutlook:
     """As (hours, 3): the value, and the ends of its 90 % interval. NaN where it cannot be told."""
 
     power: FloatArray  # W
@@ -49,108 +52,102 @@ class Outlook:
     notes: list[str]
 
 
-def outlook(state: FoldState, record: Record, time: IntArray, weather: Mapping[str, FloatArray]) -> Outlook:
+class _Level(NamedTuple):
+    """Where a figure stands now. Values are logarithms."""
+
+    residuals: ResidualModel  # of the readings, less the engine model and the trend
+    change: float  # the trend's, since the baseline
+    variance: float  # how much less sure the trend is than when readings come, as after a wash or a long time without
+
+
+def outlook(state: FoldState, record: Record, time: IntArray, weather: Mapping[str, FloatArray]) -> CapacityOutlook:
     """`state` is the fold's after the record's last row. `weather` has some of WEATHER, and `time` rises."""
     unit, plant = record.unit, record.calibration.plant
     engine, wiring = plant.engine, plant.wiring
     if not len(record.diagnosed) or engine.set_by != "power":
         raise InputError(f"{unit.name}: capacity needs rows at steady load with their power. Add power to [signals].")
-    last, found = record.diagnosed[-1:], np.full((2, len(time), 3), np.nan)
     known = ~np.isnan([weather[name] for name in (OUTSIDE, INLET) if name in weather]).all(axis=0)
-    drivers = _drivers(record, {name: values[known] for name, values in weather.items()})
-    now = as_diagnosed(record, last)
-    drivers[:, wiring.drivers.index(RESISTANCE)] = now.drivers[0, wiring.drivers.index(RESISTANCE)]
-    inputs = Diagnosed(drivers, now.factors, now.filter_rise).inputs(plant)
-    modelled = log_performance(engine, inputs[:, INPUTS.index("heating_value")], engine.base_load(inputs, now.factors))
-    # The trends follow readings less the model, plus the wear that the model holds: so that wear is taken out again.
+    drivers = analogue_drivers(record, {name: values[known] for name, values in weather.items()})
+    now, resistance = as_diagnosed(record, record.diagnosed[-1:]), wiring.drivers.index(RESISTANCE)
+    drivers[:, resistance] = now.drivers[0, resistance]
+    inputs, hours = now._replace(drivers=drivers).inputs(plant), int(known.sum())
+    modelled = log_performance(engine, inputs[:, HEATING_VALUE], engine.base_load(inputs, now.factors))
+
     watch = next(monitor for monitor in state.monitors if isinstance(monitor, PerformanceWatch))
-    worn = np.array(now.at_reference(plant, unit.reference)) - watch.healthy.level[:, None]
+    worn = np.array(now.at_reference(plant, unit.reference))[:, 0] - watch.healthy.level
     ahead = np.maximum(time[known] - record.health.time[-1], 0) / HOUR
+    air = wiring.given(drivers)[thermometer(wiring)]
+    warming = _warming(time[known], np.median(np.reshape(air, (hours, -1)), axis=1), time[known])
+    further = _further_terms(record, drivers, np.zeros(len(drivers)), np.repeat(warming, len(drivers) // hours))
     all_terms = terms_of(plant, drivers, np.full(len(drivers), np.inf), np.ones(len(drivers)))
-    for figure, (trend, (terms, _)) in enumerate(zip(watch.trends, all_terms, strict=True)):
-        terms = terms.reshape(len(ahead), -1, terms.shape[1])
-        miss, sd = trend.expect(typical := terms.mean(axis=1), ahead)
-        sd = np.maximum(sd, _recent_error(record, _FIGURES[figure]))
-        if watch.readings[figure] < _FEWEST_AT_BASE_LOAD:
-            miss, sd = worn[figure], np.full(len(ahead), np.nan if figure else _UNTESTED)
-        each = modelled[figure].reshape(len(ahead), -1) + (terms - typical[:, None]) @ trend.mean[-terms.shape[2] :]
+    found, levels = np.full((2, len(time), 3), np.nan), [_level(record, watch, figure) for figure in range(2)]
+    for figure, level in enumerate(levels):
+        each = modelled[figure].reshape(hours, -1)  # by hour and analogue
+        if level is None:
+            shift, sd = np.zeros(hours), np.full(hours, _UNTESTED if _FIGURES[figure] == OUTPUT else np.nan)
+        else:
+            terms = np.hstack([all_terms[figure][0], further]).reshape(*each.shape, -1)
+            residual, sd = level.residuals.predict(time[known], typical := terms.mean(axis=1))
+            each = each + (terms - typical[:, None]) @ level.residuals.coefficients
+            drift, growth = watch.trends[figure].project(ahead)
+            # The measured change takes the place of the modelled one.
+            shift, sd = residual + level.change + drift - worn[figure], np.sqrt(sd**2 + level.variance + growth)
         low, middle, high = np.quantile(each, [0.05, 0.5, 0.95], axis=1)
         widths = np.hypot(SIGMAS * sd, [0 * low, middle - low, high - middle]) * np.array([[0], [-1], [1]])
-        found[figure, known] = np.exp(middle + miss - worn[figure] + widths).T
+        found[figure, known] = np.exp(middle + shift + widths).T
 
     capped = found[0, :, 0] > (limit := unit.limits.power or np.inf)
     if capped.any():
-        found[1, capped] *= _throttling(
-            record, inputs.reshape(len(ahead), -1, len(INPUTS))[capped[known], 0], limit / found[0, capped, 0]
-        )
-    notes = _notes(record, time, weather, int((~known).sum()), watch.readings[0] < _FEWEST_AT_BASE_LOAD)
-    return Outlook(np.minimum(found[0], limit), found[1], int(capped.sum()), notes)
+        first_analogues = inputs.reshape(hours, -1, len(INPUTS))[capped[known], 0]
+        found[1, capped] *= _throttling(record, first_analogues, limit / found[0, capped, 0])
+    notes = _notes(record, time, weather, len(time) - hours, levels[0] is None)
+    return CapacityOutlook(np.minimum(found[0], limit), found[1], int(capped.sum()), notes)
 
 
-def _recent_error(record: Record, figure: str) -> float:
-    """How far the last readings lay from the level of a day before. The trend's own noise is that of the baseline."""
-    time, columns = record.health.time, record.health.columns
-    rows = np.flatnonzero(~np.isnan(columns[f"{figure}_reading_pct"]))[-_RECENT:]
-    misses = columns[f"{figure}_reading_pct"][rows] - columns[f"{figure}_pct"][np.searchsorted(time, time[rows] - DAY)]
-    misses = np.abs(misses[~np.isnan(misses)])
-    return float(np.quantile(misses, 0.9)) / 100 / SIGMAS if len(misses) >= _FEWEST_AT_BASE_LOAD else 0.0
+def _level(record: Record, watch: PerformanceWatch, figure: int) -> _Level | None:
+    """From the rows that the trend took as readings; None if those are too few."""
+    plant, time, columns, name = record.calibration.plant, record.health.time, record.health.columns, _FIGURES[figure]
+    rows = np.flatnonzero(~np.isnan(columns[f"{name}_reading_pct"]) & record.ok)
+    if len(rows) < _FEWEST_READINGS:
+        return None
+    older = rows[:-_RECENT]
+    rows = np.union1d(spread(older[time[older] > time[rows[-1]] - MEMORY], _OLDER), rows[-_RECENT:])
+
+    then, read = as_diagnosed(record, rows), with_total_fuel(record.rows[rows].values)
+    fuel = read.get("fuel_flow", np.full(len(rows), np.nan))
+    misses, share = residuals(plant, then, read["power"], fuel, columns["base_load"][rows] > 0)
+    worn = then.at_reference(plant, record.unit.reference)[figure] - watch.healthy.level[figure]
+    change, sd = (np.nan_to_num(columns[f"{name}_{part}"][[*rows, -1]]) / 100 for part in ("pct", "sd_pct"))
+    unexplained = misses[figure] + worn - np.log1p(change[:-1])
+
+    overhauls = [to_micros(work.time) for work in record.unit.maintenance if work.kind == "overhaul"]
+    before_overhaul = time[rows] < max((at for at in overhauls if at <= time[-1]), default=time[0])
+    warming = _warming(time, columns[f"{thermometer(plant.wiring)}_expected"], time[rows])
+    terms, spreads = terms_of(plant, then.drivers, hours_since_start(time, record.health.status)[rows], share)[figure]
+    terms = np.hstack([terms, _further_terms(record, then.drivers, before_overhaul.astype(float), warming)])
+    use = np.isfinite(unexplained + terms.sum(axis=1))
+    if use.sum() < _FEWEST_READINGS:
+        return None
+    day_before = np.nan_to_num(columns[f"{name}_pct"][np.searchsorted(time, time[rows] - DAY)]) / 100
+    past = PastResiduals._make(part[use] for part in (time[rows], unexplained, terms, change[:-1] - day_before))
+    model = ResidualModel.fit(past, np.append(spreads, _FURTHER_SPREADS), USUAL_SCATTER[figure])
+    return _Level(model, float(np.log1p(change[-1])), max(sd[-1] ** 2 - np.median(sd[-_RECENT:]) ** 2, 0.0))
 
 
-def _drivers(record: Record, weather: Mapping[str, FloatArray]) -> FloatArray:
-    """For each hour and each of its analogues in turn: the analogue's drivers, in the forecast's weather."""
-    wiring, rows = record.calibration.wiring, _candidates(record)
-    past = wiring.with_open_vanes(as_diagnosed(record, rows).drivers)
-    outside = OUTSIDE if OUTSIDE in wiring.drivers else INLET
-    air = weather.get(outside, np.nan * next(iter(weather.values())))
-    air = np.where(np.isnan(air), weather.get(INLET if outside == OUTSIDE else OUTSIDE, air), air)
-    given, age = wiring.given(past), np.log1p((record.health.time[-1] - record.health.time[rows]) / DAY) / _AGE
-    humidity = weather.get("relative_humidity", np.nan * air)
-    nearest = np.empty((len(air), min(_ANALOGUES, len(rows))), np.int64)
-    for hour in range(len(air)):
-        damp = np.nan_to_num((given["relative_humidity"] - humidity[hour]) / _HUMIDITY)
-        distance = ((given[outside] - air[hour]) / _KELVINS) ** 2 + damp**2 + age**2
-        nearest[hour] = np.argpartition(distance, nearest.shape[1] - 1)[: nearest.shape[1]]
-    then = past[nearest.ravel()]
-    drivers = then.copy()
-    for name, values in {**weather, outside: air}.items():
-        if name in wiring.drivers:
-            column, values = wiring.drivers.index(name), np.repeat(values, nearest.shape[1])
-            drivers[:, column] = np.where(np.isnan(values), drivers[:, column], values)
-    if wiring.shows_heating:
-        stated = np.repeat(weather.get(INLET, np.nan * air), nearest.shape[1])
-        drivers[:, wiring.drivers.index(INLET)] = np.where(np.isnan(stated), _inlet(wiring, then, drivers), stated)
-    return drivers
-
-
-def _candidates(record: Record) -> IntArray:
-    """The last year's rows at base load, and as many of the highest loads as make up for a lack of them."""
-    last = int(record.health.time[record.diagnosed[-1]])
-    rows = record.between(last - _MEMORY, last + 1)
-    base = record.health.columns["base_load"][rows] > 0
-    if base.sum() < _ANALOGUES:
-        power = record.health.columns["power_expected"][rows]
-        base |= power >= np.nanpercentile(power, 75)
-    return spread(rows[base], _MOST_CANDIDATES)
-
-
-def _inlet(wiring: Wiring, then: FloatArray, drivers: FloatArray) -> FloatArray:
-    """The compressor's inlet temperature, with each analogue's heating, or its cooler's effectiveness."""
-    past, coming = wiring.given(then), wiring.given(drivers)
-    was, will_be = (
-        wet_bulb_depression(
-            air[OUTSIDE],
-            air["ambient_pressure"],
-            water_ratio(air[OUTSIDE], air["ambient_pressure"], air["relative_humidity"]),
-        )
-        for air in (past, coming)
+def _warming(time: IntArray, temperature: FloatArray, at: IntArray) -> FloatArray:
+    """Kelvins an hour, over the hour on either side of each of some times, as far as the series reaches."""
+    time, temperature = time[~np.isnan(temperature)], temperature[~np.isnan(temperature)]
+    start, end = (np.clip(at + side * HOUR, time[0], time[-1]) for side in (-1, 1))
+    return (np.interp(end, time, temperature) - np.interp(start, time, temperature)) / np.maximum(
+        (end - start) / HOUR, 1
     )
-    warming = np.asarray(past[INLET] - past[OUTSIDE])
-    same = np.abs(warming) < _SAME_AIR
-    offset = float(np.median(warming[same])) if same.any() else 0.0
-    # A chiller cools below the wet bulb, whatever the humidity.
-    evaporates = (warming < 0) & (was > _LEAST_DEPRESSION) & (-warming < was + _SAME_AIR)
-    cooled = offset + (warming - offset) * will_be / np.maximum(was, _LEAST_DEPRESSION)
-    return np.asarray(coming[OUTSIDE] + np.select([same, evaporates], [offset, cooled], warming))
+
+
+def _further_terms(record: Record, drivers: FloatArray, before_overhaul: FloatArray, warming: FloatArray) -> FloatArray:
+    """By _FURTHER_SPREADS."""
+    wiring = record.calibration.wiring
+    barometer = wiring.given(drivers)["ambient_pressure"] - wiring.typical["ambient_pressure"]
+    return np.column_stack([np.ones(len(drivers)), before_overhaul, warming, np.broadcast_to(barometer, len(drivers))])
 
 
 def _throttling(record: Record, inputs: FloatArray, share: FloatArray) -> FloatArray:

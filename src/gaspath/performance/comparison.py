@@ -18,13 +18,12 @@ from gaspath.performance import notes
 from gaspath.performance.corrections import FIGURES, Corrected, correct
 from gaspath.performance.readings import Readings
 from gaspath.performance.results import Comparison, Correction, PeriodPerformance, Point, Uncertainty
-from gaspath.performance.uncertainty import Learnt, instrument_error, learn
+from gaspath.performance.uncertainty import USUAL_SCATTER, ErrorModel, instrument_error, learn
 
 _ZERO_CELSIUS = 273.15
-# Each figure's name in the results, its scale and offset from SI units, and the usual scatter of an hour's value.
+# Each figure's name in the results, and its scale and offset from SI units.
 _NAMES = ("output_mw", "heat_rate_kj_per_kwh", "exhaust_temperature_c", "compressor_efficiency_pct")
 _SCALES, _OFFSETS = np.array([1e-6, 3600.0, 1.0, 100.0]), np.array([0.0, 0.0, -_ZERO_CELSIUS, 0.0])
-_USUAL_SCATTER = (0.003, 0.004, 0.0015, 0.003)
 _APART = 4.0  # standard deviations from the hours round it, beyond which an hour was not steady
 _PEERS = 9  # hours
 
@@ -58,7 +57,7 @@ class _Hours:
     hour: IntArray  # of each row
     readings: Readings
     corrected: Corrected
-    learnt: list[Learnt]
+    learnt: list[ErrorModel]
     values: FloatArray  # (hours, FIGURES), without the error that was learnt; NaN for an hour that stands apart
 
     def weights(self, period: Period) -> FloatArray:
@@ -128,7 +127,7 @@ def _hours(unit: Unit, rows: Readings, periods: Sequence[Period], stated: Guaran
     readings = replace(firsts, table=means)
     corrected = correct(readings, stated, unit.curves, part_load)
     learnt, values = [], corrected.values.copy()
-    for figure, ((terms, spreads), usual) in enumerate(zip(corrected.terms, _USUAL_SCATTER, strict=True)):
+    for figure, ((terms, spreads), usual) in enumerate(zip(corrected.terms, USUAL_SCATTER, strict=True)):
         learnt.append(learn(readings.time, work, values[:, figure], terms, spreads, usual))
         mended = values[:, figure] - terms @ learnt[-1].coefficients
         values[:, figure] = values[:, figure] if corrected.by_maker(figure) else mended

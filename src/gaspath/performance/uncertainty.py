@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaspath.diagnosis.preparation.voting import MAD_TO_SD
 from gaspath.diagnosis.preparation.wiring import Wiring
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import HOUR, to_micros
 from gaspath.domain.kernel import kernel
 from gaspath.domain.unit import Unit
 
-_MEMORIES = np.array([1e-3, 8.0, 72.0])  # hours: of noise, of what lasts a shift, and of what lasts some days
+MEMORIES = np.array([1e-3, 8.0, 72.0])  # hours: of noise, of what lasts a shift, and of what lasts some days
 _USUAL_SHARES = np.array([0.5, 0.4, 0.1])  # of the scatter's variance, before any is seen
 _DAILY_POWER = np.array([1.0, 3.0, 0.4])  # each part's spectral density at one cycle a day, over its variance
 _SWING_HOURS = 48  # too short for wear to matter
@@ -24,6 +25,7 @@ _STRETCH_HOURS, _LONGEST_LAG = 240, 96  # wear is a straight line over the first
 _USUAL_PAIRS = 2.0  # the usual scatter counts as so many pairs of readings at each of a few lags
 _USUAL_LAGS = np.array([1.0, 8.0, 72.0])
 _CLIP = 4.0  # standard deviations
+USUAL_SCATTER = (0.003, 0.004, 0.0015, 0.003)  # of an hour's value of each figure, where readings are too few to tell
 _LEAST_ERROR = 0.03  # share of its prior spread below which no coefficient is known, as sensors follow the weather too
 _YEAR = 8760.0
 
@@ -52,7 +54,7 @@ _UNLOGGED = {
 
 
 @dataclass(frozen=True)
-class Learnt:
+class ErrorModel:
     """What swings of the weather within days say of one figure."""
 
     coefficients: FloatArray  # the corrections' error, by term
@@ -60,13 +62,13 @@ class Learnt:
     variances: FloatArray  # of the scatter's parts
 
     def scatter(self, time: IntArray, weights: FloatArray) -> float:
-        parts = zip(self.variances, _MEMORIES, strict=True)
+        parts = zip(self.variances, MEMORIES, strict=True)
         return math.sqrt(sum(variance * _variance(time / HOUR, weights, memory) for variance, memory in parts))
 
 
 def learn(
     time: IntArray, work: IntArray, values: FloatArray, terms: FloatArray, spreads: FloatArray, usual: float
-) -> Learnt:
+) -> ErrorModel:
     """A ridge regression on the terms, in which every two days have a level of their own so that wear cannot enter.
 
     `work` holds the times at which the level may step, and `usual` is the scatter to assume where readings are few.
@@ -83,7 +85,7 @@ def learn(
         variances = _variogram(hours, stretches, values - terms @ (spreads * scores), usual)
         trust = 1 / (1 + ((y - x @ scores[:, None]) ** 2 / (_CLIP**2 * variances.sum())) ** 2)
     covariance += _LEAST_ERROR**2 * np.eye(len(spreads))
-    return Learnt(spreads * scores, covariance * np.outer(spreads, spreads), variances)
+    return ErrorModel(spreads * scores, covariance * np.outer(spreads, spreads), variances)
 
 
 def instrument_error(unit: Unit, wiring: Wiring, time: IntArray, weights: FloatArray, figure: int) -> float:
@@ -129,12 +131,12 @@ def _variogram(hours: FloatArray, stretches: IntArray, values: FloatArray, usual
     spread, trend = _means(stretches, centred * centred[:, :1]).T
     left = centred[:, 1] - (trend / (spread + (_SWING_HOURS / 4) ** 2))[stretches] * centred[:, 0]
     if len(left) > _SWING_HOURS:
-        most = _CLIP * 1.4826 * np.median(np.abs(left))
+        most = _CLIP * MAD_TO_SD * np.median(np.abs(left))
         left = left.clip(-most, most)
     counts, sums = np.zeros((2, _LONGEST_LAG + 1))
     _add_pairs(np.ascontiguousarray(hours), stretches, left, counts, sums)
     lags = np.concatenate([np.arange(1, len(counts)), _USUAL_LAGS])
-    shapes = -np.expm1(-lags[:, None] / _MEMORIES)
+    shapes = -np.expm1(-lags[:, None] / MEMORIES)
     seen = np.concatenate([sums[1:] / np.maximum(counts[1:], 1), shapes[-3:] @ _USUAL_SHARES * usual**2])
     # Pairs at long lags overlap, so they say less than their number.
     weights = np.sqrt(np.concatenate([counts[1:] / lags[:-3], np.full(3, _USUAL_PAIRS)]))

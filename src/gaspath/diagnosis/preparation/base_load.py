@@ -25,11 +25,15 @@ _LEAST_SHARE = 0.75  # of the model's base load; no engine in service has lost m
 _LEAST_SHARE_HIDDEN = 0.87  # likewise, where hidden vanes hold the exhaust on other parts of its curve at lower loads
 # The vanes in shares of their travel, the others as logarithms. Peak firing overshoots the temperature for weeks.
 _MODELS = {
-    VANES: EdgeModel(noise=0.005, wander=1e-4, reach=0.15, jump_run=3, run_per_fall=100.0, overshoot=96.0, gain=2.0),
-    _TEMPERATURE: EdgeModel(
-        noise=0.001, wander=1e-4, reach=0.06, jump_run=3, run_per_fall=300.0, overshoot=500.0, gain=0.45
+    VANES: EdgeModel(
+        noise=0.005, wander=1e-4, largest_fall=0.15, jump_run=3, run_per_fall=100.0, overshoot=96.0, gain=2.0
     ),
-    _POWER: EdgeModel(noise=0.002, wander=4e-4, reach=0.15, jump_run=18, run_per_fall=300.0, overshoot=0.0, gain=1.0),
+    _TEMPERATURE: EdgeModel(
+        noise=0.001, wander=1e-4, largest_fall=0.06, jump_run=3, run_per_fall=300.0, overshoot=500.0, gain=0.45
+    ),
+    _POWER: EdgeModel(
+        noise=0.002, wander=4e-4, largest_fall=0.15, jump_run=18, run_per_fall=300.0, overshoot=0.0, gain=1.0
+    ),
 }
 _VANED_GAIN = 0.12  # of the firing temperature by power, while vanes hold the exhaust temperature steady
 _CURVE_SPREADS = np.array([0.08, 0.3])  # prior standard deviations of the control curve's slope and bend

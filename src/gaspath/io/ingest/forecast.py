@@ -14,7 +14,7 @@ from gaspath.io.tables.sheets import origin_of
 from gaspath.io.tables.table import ExportOptions, read_table, survey
 from gaspath.io.unit_file.reader import UnitFile
 from gaspath.io.wording import listed, quoted, rejection_notes
-from gaspath.performance.capacity import INLET, OUTSIDE, WEATHER
+from gaspath.performance.analogues import INLET, OUTSIDE, WEATHER
 
 MOST_ROWS = 20_000  # over two years of hours
 

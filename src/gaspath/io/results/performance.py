@@ -11,7 +11,7 @@ from gaspath.domain.unit import Unit
 from gaspath.io.output import write_csv, write_json
 from gaspath.io.results.diagnosis import FORMAT, plain_data, stamps
 from gaspath.io.source import PathName
-from gaspath.performance.capacity import Outlook
+from gaspath.performance.capacity import CapacityOutlook
 from gaspath.performance.results import Comparison, Point
 
 _HEADLINES = ("output_mw", "heat_rate_kj_per_kwh", "exhaust_temperature_c", "compressor_efficiency_pct")
@@ -30,7 +30,7 @@ def points_frame(result: Comparison) -> pl.DataFrame:
     return pl.DataFrame(rows, {"time": pl.Datetime("us", "UTC"), "period": pl.String(), "rows": pl.Int64(), **figures})
 
 
-def capacity_frame(time: IntArray, found: Outlook) -> pl.DataFrame:
+def capacity_frame(time: IntArray, found: CapacityOutlook) -> pl.DataFrame:
     names = ("power_mw", "low", "high", "heat_rate_kj_per_kwh", "heat_rate_low", "heat_rate_high")
     figures = zip(names, [*(found.power.T * 1e-6), *(found.heat_rate.T * 3600)], strict=True)
     columns = [pl.Series(name, values, nan_to_null=True) for name, values in figures]

@@ -96,14 +96,13 @@ class Trend:
         _follow(self.model, self.spreads, self.reference, self.mean, self.covariance, self.memory, seen, trace)
         return trace
 
-    def expect(self, terms: FloatArray, hours: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The mean and the standard deviation of a reading with each row of terms, after so many hours of running."""
+    def project(self, hours: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """How far the level will have moved after so many hours of running, and by how much its variance will grow."""
         mean, covariance, found = self.mean.copy(), self.covariance.copy(), np.empty((2, len(hours)))
         for now, step in enumerate(np.diff(hours, prepend=0.0).tolist()):
             _predict(self.model, self.spreads, mean, covariance, step, step)
-            row = np.concatenate([np.isin(np.arange(_OFFSET + 1), (_LEVEL, _NOISE, _OFFSET)), terms[now]])
-            found[:, now] = row @ mean, row @ covariance @ row + 0.5 * self.model.noise**2
-        return found[0], np.sqrt(found[1])
+            found[:, now] = mean[_LEVEL], covariance[_LEVEL, _LEVEL]
+        return found[0] - self.mean[_LEVEL], np.maximum(found[1] - self.covariance[_LEVEL, _LEVEL], 0.0)
 
     def end_baseline(self, baseline: Observed, used: BoolArray) -> None:
         """Fix the offset: the mean of the baseline's corrected readings is zero by definition."""
