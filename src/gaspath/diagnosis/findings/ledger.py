@@ -34,7 +34,9 @@ class Assessment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Problem:
+    """All that is kept of one finding."""
+
     raised: datetime
     episodes: tuple[Spell, ...]
     latest: Assessment
@@ -54,6 +56,7 @@ class _Entry:
         )
 
     def may_return(self, start: datetime) -> bool:
+        """Whether an episode that starts then belongs to this finding."""
         last = self.episodes[-1]
         if last.end is None:
             return True
@@ -68,7 +71,7 @@ class Ledger:
     """Callers name each episode by a key of their own. Times are microseconds."""
 
     open: dict[str, str] = field(default_factory=dict)  # the finding's id, by key
-    entries: dict[str, _Entry] = field(default_factory=dict)  # by id: those that are open, and each problem's last
+    entries: dict[str, _Problem] = field(default_factory=dict)  # by id: those that are open, and each problem's last
     changed: dict[str, Finding] = field(default_factory=dict)
 
     def report(self, key: str, seen: Assessment, start: int, now: int) -> None:
@@ -107,6 +110,7 @@ class Ledger:
         return findings
 
     def _begin(self, key: str, seen: Assessment, onset: datetime, now: datetime) -> str:
+        """The id of the finding to which a new episode belongs, which is a new one if none may return."""
         for identity, entry in list(self.entries.items()):
             if entry.latest.problem != seen.problem:
                 continue
@@ -117,11 +121,11 @@ class Ledger:
                 del self.entries[identity]
         # An id made of the key and the time does not depend on how the rows were split.
         identity = f"{now:%Y%m%dT%H%M%S}-{key}"
-        self.entries[identity] = _Entry(now, (Spell(onset, None),), seen, seen)
+        self.entries[identity] = _Problem(now, (Spell(onset, None),), seen, seen)
         self.changed[identity] = self.entries[identity].finding(identity)
         return identity
 
-    def _keep(self, identity: str, entry: _Entry) -> None:
+    def _keep(self, identity: str, entry: _Problem) -> None:
         self.entries[identity] = entry
         self.changed[identity] = entry.finding(identity)
 

@@ -22,7 +22,7 @@ _DAY = 24  # samples whose median is judged; the formula's unlogged inputs follo
 _MEMORY = 500.0  # samples over which the usual level is followed
 _SIGMAS = 3.5  # of the baseline's daily medians
 _KEY = "computed-firing"
-_RIVAL = Cause(Kind.CONTROL_CHANGE, None, 0.4)
+_RIVAL = Cause(Kind.CONTROL_CHANGE, None, 0.4)  # new constants in the controller look the same
 
 
 @dataclass
@@ -30,22 +30,24 @@ class FormulaWatch:
     """Levels are logarithms of the signal over its formula."""
 
     level: float
-    limit: float
+    limit: float  # of a day's median from that level; a finding ends at half of it
     time: IntArray = field(default_factory=lambda: np.zeros(_DAY - 1, np.int64))  # of the last samples
     recent: FloatArray = field(default_factory=lambda: np.full(_DAY - 1, np.nan))
     peak: float = 0.0  # of the open finding; 0 if there is none
 
     @classmethod
     def calibrate(cls, baseline: Batch) -> Self | None:
-        if not baseline.calibration.plant.checks_formula or len(misses := _misses(baseline)[1]) < 2 * _DAY:
+        if not baseline.calibration.plant.checks_formula or len(residuals := _residuals(baseline)[1]) < 2 * _DAY:
             return None
-        daily = np.median(sliding_window_view(misses, _DAY), axis=1)
+        daily = np.median(sliding_window_view(residuals, _DAY), axis=1)
         return cls(float(daily.mean()), max(_SIGMAS * float(daily.std()), INSTRUMENTS[FIRING].tolerance))
 
     def step(self, batch: Batch, ledger: Ledger) -> Columns:
-        time, misses = (np.concatenate(parts) for parts in zip((self.time, self.recent), _misses(batch), strict=True))
-        self.time, self.recent = time[1 - _DAY :].copy(), misses[1 - _DAY :].copy()
-        daily = np.median(sliding_window_view(misses, _DAY), axis=1) if len(misses) >= _DAY else np.empty(0)
+        time, residuals = (
+            np.concatenate(parts) for parts in zip((self.time, self.recent), _residuals(batch), strict=True)
+        )
+        self.time, self.recent = time[1 - _DAY :].copy(), residuals[1 - _DAY :].copy()
+        daily = np.median(sliding_window_view(residuals, _DAY), axis=1) if len(residuals) >= _DAY else np.empty(0)
         for first, median in enumerate(daily.tolist()):
             now, middle, off = int(time[first + _DAY - 1]), int(time[first + _DAY // 2]), median - self.level
             if abs(off) > max(self.limit, abs(self.peak)):
@@ -72,13 +74,13 @@ class FormulaWatch:
         return Assessment(Kind.SENSOR_BIAS, FIRING, size, wording, 1 - _RIVAL.probability, (_RIVAL,), evidence)
 
 
-def _misses(batch: Batch) -> tuple[IntArray, FloatArray]:
+def _residuals(batch: Batch) -> tuple[IntArray, FloatArray]:
     """The times of the samples in which its sources are sound, and the signal against the formula there."""
     wiring, formula = batch.calibration.wiring, batch.calibration.engine.firing_formula
     assert formula is not None
     columns = [wiring.signals.index(name) for name in (FIRING, *_SOURCES)]
     firing, exhaust, pressure = np.log(batch.samples.readings[:, columns]).T
     ratio = pressure - np.log(wiring.given(batch.samples.drivers)["ambient_pressure"])
-    misses = firing - formula.by_exhaust * exhaust - formula.by_ratio * ratio
-    sound = np.isfinite(misses) & ~batch.estimates.suspect[:, columns[1:]].any(axis=1)
-    return batch.samples.time[sound], misses[sound]
+    residuals = firing - formula.by_exhaust * exhaust - formula.by_ratio * ratio
+    sound = np.isfinite(residuals) & ~batch.estimates.suspect[:, columns[1:]].any(axis=1)
+    return batch.samples.time[sound], residuals[sound]

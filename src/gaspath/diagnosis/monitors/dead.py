@@ -20,7 +20,7 @@ _USUAL_GAPS = 3.0  # times the baseline's longest gap, for a signal that is logg
 class Gap:
     """One signal's run of rows without a reading."""
 
-    patience: int  # rows
+    threshold: int  # rows, from which the signal is dead
     length: int = 0
     start: int = 0
 
@@ -28,12 +28,12 @@ class Gap:
         if not len(time) or not (self.length or missing.any()):
             return
         lengths, before = _run_lengths(missing, self.length), self.length
-        was_dead = np.concatenate([[before], lengths[:-1]]) >= self.patience
-        for row in np.flatnonzero((lengths == self.patience) | (was_dead & ~missing)).tolist():
+        was_dead = np.concatenate([[before], lengths[:-1]]) >= self.threshold
+        for row in np.flatnonzero((lengths == self.threshold) | (was_dead & ~missing)).tolist():
             if not missing[row]:
                 ledger.close(f"dead-{signal}", int(time[row]))
                 continue
-            start = int(time[row + 1 - self.patience]) if row + 1 >= self.patience else self.start
+            start = int(time[row + 1 - self.threshold]) if row + 1 >= self.threshold else self.start
             seen = Assessment(Kind.SENSOR_DEAD, signal, None, describe(Kind.SENSOR_DEAD, signal, None))
             ledger.report(f"dead-{signal}", seen, start, int(time[row]))
         self.length = int(lengths[-1])

@@ -1,4 +1,8 @@
-"""The inlet filter's pressure drop, corrected for flow: clogging, and changes of filter."""
+"""The inlet filter's pressure drop, corrected for flow: clogging, and changes of filter.
+
+The drop is taken as density times a power of the volume flow. A change of filter is a fall of the last half day below
+the week before it. Clogging is a rise of the week's median above the drop after the last change.
+"""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -19,17 +23,25 @@ from gaspath.engine.inputs import INPUTS
 
 _AFTER, _BEFORE = 12, 168  # samples; fog and rain raise the drop for a day or two, so "before" is a week
 _DROP = "filter_pressure_drop"
-_LEAST_FALL = 0.1
-_CLOGGED_PCT = 40.0
+_LEAST_FALL = 0.1  # share by which a new filter's drop lies below the week's low level, which is its 20th percentile
+_FALL_SPREADS = 3.0  # and by so many times the distance from there to the week's median
+_CLOGGED_PCT = 40.0  # rise over the clean drop; the finding ends at half of it
+_DECLARED_WITHIN = 48 * HOUR  # a declared change this near a fall gives its date
+_AT_ONCE = 2048  # samples, which bounds the memory of their windows
 _FLOW_EXPONENT = 1.7  # between the media's linear loss and the duct's square law; refitted on the baseline
+_EXPONENT_SD, _EXPONENT_RANGE = 0.1, (1.0, 2.5)
+_FLOW_NOISE = 0.01  # changes of the modelled flow below this share say little of the exponent
+_REFERENCE_FLOW_PCT = 95  # the percentile of the baseline's flows to which the drop is corrected: about base load
 
 
 @dataclass
 class FilterWatch:
+    """Drops are corrected ones, in Pa."""
+
     exponent: float
     reference_flow: float
     baseline_drop: float
-    clean_drop: float
+    clean_drop: float  # after the last change, or else the baseline's
     time: IntArray = field(default_factory=lambda: np.empty(0, np.int64))  # the last samples since a change
     drop: FloatArray = field(default_factory=lambda: np.empty(0))
     declared: list[int] = field(default_factory=list)  # the last changes in the maintenance log
@@ -43,11 +55,13 @@ class FilterWatch:
         use = (drop > 0) & (flow[:, 0] > 0)
         if use.sum() < 2 * _AFTER:
             return None
-        # Differences between neighbours leave out the clogging within the baseline.
+        # A ridge regression. Differences between neighbours leave out the clogging within the baseline.
         by_flow, by_drop = np.diff(np.log(flow[use, 0])), np.diff(np.log(drop[use] / flow[use, 1]))
-        prior = np.var(by_drop) / 0.1**2 + 1e-4 * use.sum()
-        exponent = float(np.clip((by_flow @ by_drop + prior * _FLOW_EXPONENT) / (by_flow @ by_flow + prior), 1, 2.5))
-        watch = cls(exponent, float(np.percentile(flow[use, 0], 95)), 0.0, 0.0)
+        prior = np.var(by_drop) / _EXPONENT_SD**2 + _FLOW_NOISE**2 * use.sum()
+        exponent = float(
+            np.clip((by_flow @ by_drop + prior * _FLOW_EXPONENT) / (by_flow @ by_flow + prior), *_EXPONENT_RANGE)
+        )
+        watch = cls(exponent, float(np.percentile(flow[use, 0], _REFERENCE_FLOW_PCT)), 0.0, 0.0)
         watch.baseline_drop = watch.clean_drop = float(np.median(watch._correct(drop[use], flow[use])))
         return watch
 
@@ -56,7 +70,7 @@ class FilterWatch:
         known = corrected > 0
         time, drop = batch.samples.time[known], corrected[known]
         while len(time):
-            taken = self._until_change(time[:2048], drop[:2048], ledger)
+            taken = self._until_change(time[:_AT_ONCE], drop[:_AT_ONCE], ledger)
             time, drop = time[taken:], drop[taken:]
         rise = corrected - self.baseline_drop
         return Columns(by_sample={"filter_drop_corrected_pa": corrected, FILTER_RISE: rise})
@@ -77,9 +91,9 @@ class FilterWatch:
         ranked, rows = np.sort(windows[:, :_BEFORE], axis=1), np.arange(len(drop))
         low, middle = (np.where(seen >= 2 * _AFTER, ranked[rows, seen // part], np.nan) for part in (5, 2))
         after = np.sort(windows[:, _BEFORE:], axis=1)
-        fell = (after[:, -2] < low) & (
-            after[:, _AFTER // 2] < np.minimum((1 - _LEAST_FALL) * low, 4 * low - 3 * middle)
-        )
+        # All of the half day but one sample lies below the low level, and its median far below.
+        needed = np.minimum((1 - _LEAST_FALL) * low, low - _FALL_SPREADS * (middle - low))
+        fell = (after[:, -2] < low) & (after[:, _AFTER // 2] < needed)
         due = [int(np.searchsorted(times, at)) + _AFTER - 1 - past for at in self.declared if at > times[0]]
         fell[[row for row in due if 0 <= row < len(drop)]] = True
         last = int(fell.argmax()) if fell.any() else len(drop) - 1
@@ -95,12 +109,15 @@ class FilterWatch:
     def _note_change(self, ledger: Ledger) -> None:
         now, self.clean_drop = int(self.time[-1]), float(np.median(self.drop[-_AFTER:]))
         old = float(np.median(self.drop[:-_AFTER][-4 * _AFTER :]))
+        # The change is dated where a split of the last day best fits the two levels.
         recent = self.drop[-2 * _AFTER :]
         first = len(self.drop) - len(recent) + int(np.cumsum(recent[::-1] - (old + self.clean_drop) / 2)[::-1].argmin())
-        start = next((at for at in self.declared if abs(at - self.time[-_AFTER]) < 48 * HOUR), int(self.time[first]))
+        start = next(
+            (at for at in self.declared if abs(at - self.time[-_AFTER]) < _DECLARED_WITHIN), int(self.time[first])
+        )
         size = round(100 * (1 - self.clean_drop / old), 1)
-        verdict = Assessment(Kind.FILTER_CHANGE, None, size, describe(Kind.FILTER_CHANGE, None, size))
-        ledger.report(Kind.FILTER_CHANGE, verdict, start, now)
+        found = Assessment(Kind.FILTER_CHANGE, None, size, describe(Kind.FILTER_CHANGE, None, size))
+        ledger.report(Kind.FILTER_CHANGE, found, start, now)
         ledger.close(Kind.FILTER_CHANGE, start)
         self.clogging.end(start, ledger)
         self.time, self.drop = self.time[-_AFTER:], self.drop[-_AFTER:]

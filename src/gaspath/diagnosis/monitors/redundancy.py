@@ -9,7 +9,7 @@ from gaspath.diagnosis.findings.ledger import Assessment, Ledger
 from gaspath.diagnosis.preparation.averaging import Averager
 from gaspath.diagnosis.preparation.exclusions import exclusion_spans
 from gaspath.diagnosis.preparation.voting import Voter, deviations, learn_voter, middle, vote
-from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
+from gaspath.domain.arrays import BoolArray, FloatArray, IntArray, Records, RecordView
 from gaspath.domain.clock import HOUR, to_micros
 from gaspath.domain.findings import Kind, amount, word
 from gaspath.domain.health import VOTED, Status
@@ -22,42 +22,59 @@ _TO_OPEN = 6.0  # running hours outvoted, less the forgiveness for the hours of 
 _FORGIVENESS = 0.25  # so a channel that is wrong a quarter of the time is still named
 _RELEARNING = 24  # running hours after declared work, from which the offsets are learnt anew
 
-# What is known of one channel's present spell of being outvoted.
-_SCORE, _START, _LAST_BAD, _OPEN, _LAST_TIME, _LAST_READING, _ROWS, _MISSING, _REPEATS, _SUM, _SQUARES, _PAIRED = range(
-    12
+_CONSTANT_SHARE = 0.5  # of a deviation's mean square that its mean must make up, for a bias and not scatter
+
+# One channel's present spell of being outvoted. The fields from `rows` on are sums over its outvoted rows.
+_SPELL = np.dtype(
+    [
+        ("score", float),  # hours, towards _TO_OPEN and back
+        ("start", np.int64),
+        ("last_outvoted", np.int64),
+        ("is_open", bool),  # it has a finding
+        ("last_time", np.int64),
+        ("last_reading", float),
+        ("rows", float),
+        ("missing", float),
+        ("repeats", float),
+        ("paired", float),  # only two channels voted
+        ("sum", float),  # of its deviations from the majority
+        ("squares", float),
+    ],
+    align=True,
 )
-_FIELDS = 12
 
 
 @kernel
-def _follow(spell: FloatArray, time: IntArray, evidence: FloatArray, tolerance: float, first: int) -> int:
+def _follow(spell: RecordView, time: IntArray, evidence: FloatArray, tolerance: float, first: int) -> int:
     """Go on from row `first` until a spell opens or closes, and return that row; or the number of rows.
 
     The evidence is each row's reading, its distance from the majority, and whether only two columns voted.
     """
     for row in range(first, len(time)):
         reading, distance, paired = evidence[row, 0], evidence[row, 1], evidence[row, 2]
-        hours = min((time[row] - spell[_LAST_TIME]) / HOUR, 1.0)
-        repeated = reading == spell[_LAST_READING]
-        spell[_LAST_TIME], spell[_LAST_READING] = time[row], reading
+        hours = min((time[row] - spell["last_time"]) / HOUR, 1.0)
+        repeated = reading == spell["last_reading"]
+        spell["last_time"], spell["last_reading"] = time[row], reading
         if abs(distance) <= tolerance:
             # A stuck column agrees now and then by chance.
-            if not (repeated and spell[_OPEN]):
-                spell[_SCORE] = max(spell[_SCORE] - _FORGIVENESS * hours, 0.0)
+            if not (repeated and spell["is_open"]):
+                spell["score"] = max(spell["score"] - _FORGIVENESS * hours, 0.0)
         else:
-            if spell[_SCORE] == 0:
-                spell[_START], spell[_ROWS:] = time[row], 0.0
-            spell[_SCORE], spell[_LAST_BAD] = min(spell[_SCORE] + hours, _TO_OPEN), time[row]
-            spell[_ROWS] += 1
-            spell[_REPEATS] += repeated
-            spell[_PAIRED] += paired
+            if spell["score"] == 0:
+                spell["start"] = time[row]
+                spell["rows"] = spell["missing"] = spell["repeats"] = spell["paired"] = 0.0
+                spell["sum"] = spell["squares"] = 0.0
+            spell["score"], spell["last_outvoted"] = min(spell["score"] + hours, _TO_OPEN), time[row]
+            spell["rows"] += 1
+            spell["repeats"] += repeated
+            spell["paired"] += paired
             if np.isnan(distance):
-                spell[_MISSING] += 1
+                spell["missing"] += 1
             else:
-                spell[_SUM] += distance
-                spell[_SQUARES] += distance * distance
-        if spell[_SCORE] == (0.0 if spell[_OPEN] else _TO_OPEN):
-            spell[_OPEN] = 1 - spell[_OPEN]
+                spell["sum"] += distance
+                spell["squares"] += distance * distance
+        if spell["score"] == (0.0 if spell["is_open"] else _TO_OPEN):
+            spell["is_open"] = not spell["is_open"]
             return row
     return len(time)
 
@@ -70,7 +87,7 @@ class _ChannelGroup:
     columns: tuple[str, ...]
     voter: Voter
     level: float  # the signal's usual size
-    spells: FloatArray  # (channels, fields)
+    spells: Records  # by channel
     averager: Averager
     since_work: FloatArray | None = None  # hourly means, while the offsets are being learnt anew
 
@@ -78,7 +95,7 @@ class _ChannelGroup:
     def calibrate(cls, signal: str, baseline: Rows, steady: BoolArray) -> Self:
         columns, readings = tuple(baseline.channels[signal]), baseline.readings(signal)[steady]
         level = abs(float(middle(middle(readings)[None, :])[0])) if len(readings) else np.nan
-        spells = np.zeros((len(columns), _FIELDS))
+        spells = np.zeros(len(columns), _SPELL)
         return cls(signal, columns, learn_voter(readings), level or np.nan, spells, Averager.like(baseline.time))
 
     def step(self, unit: Unit, rows: Rows, steady: BoolArray, ledger: Ledger) -> FloatArray:
@@ -97,7 +114,7 @@ class _ChannelGroup:
     def close_all(self, end: int, ledger: Ledger) -> None:
         for number in range(len(self.columns)):
             ledger.close(self._key(number), end)
-        self.spells[:] = 0.0
+        self.spells[:] = 0
 
     def _relearn(self, time: IntArray, steady: BoolArray, readings: FloatArray) -> int:
         """How many of these rows come before the offsets are known again."""
@@ -119,24 +136,24 @@ class _ChannelGroup:
             evidence = np.column_stack([readings[:, number], distances[:, number], paired])
             spell, key, row = self.spells[number], self._key(number), -1
             while (row := _follow(spell, time, evidence, self.voter.tolerances[number], row + 1)) < len(time):
-                if spell[_OPEN]:
-                    ledger.report(key, self._assess(unit, column, spell), int(spell[_START]), int(time[row]))
+                if spell["is_open"]:
+                    ledger.report(key, self._assess(unit, column, spell), int(spell["start"]), int(time[row]))
                 else:
-                    ledger.close(key, int(spell[_LAST_BAD]))
+                    ledger.close(key, int(spell["last_outvoted"]))
 
     def _key(self, number: int) -> str:
         return f"column-{self.signal}-{number + 1}"
 
-    def _assess(self, unit: Unit, column: str, spell: FloatArray) -> Assessment:
-        missing = spell[_MISSING] > spell[_ROWS] / 2
-        paired = not missing and spell[_PAIRED] > spell[_ROWS] / 2
-        count = max(spell[_ROWS] - spell[_MISSING], 1)
-        mean, size_pct, size_k, chance = float(spell[_SUM] / count), None, None, 1.0
+    def _assess(self, unit: Unit, column: str, spell: RecordView) -> Assessment:
+        missing = spell["missing"] > spell["rows"] / 2
+        paired = not missing and spell["paired"] > spell["rows"] / 2
+        count = max(spell["rows"] - spell["missing"], 1)
+        mean, size_pct, size_k, chance = float(spell["sum"] / count), None, None, 1.0
         if missing:
             kind, seen = Kind.SENSOR_STUCK, "[gives|gave] no usable reading"
-        elif spell[_REPEATS] > spell[_ROWS] / 2:
+        elif spell["repeats"] > spell["rows"] / 2:
             kind, seen = Kind.SENSOR_STUCK, "[has |]stopped changing"
-        elif mean**2 < 0.5 * spell[_SQUARES] / count:
+        elif mean**2 < _CONSTANT_SHARE * spell["squares"] / count:
             kind, seen, chance = Kind.SENSOR_ERRATIC, "[jumps|jumped] about", 0.5 if paired else 1.0
         else:
             kind, seen = Kind.SENSOR_BIAS, "[reads|read] {size} {way} its usual place among the others"

@@ -15,6 +15,7 @@ from gaspath.diagnosis.findings.ledger import Assessment, Ledger
 from gaspath.diagnosis.monitors.protocol import Batch, Columns
 from gaspath.diagnosis.preparation.averaging import Averager
 from gaspath.diagnosis.preparation.exclusions import exclusion_spans
+from gaspath.diagnosis.preparation.repeats import count_repeats, stuck_threshold
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.clock import to_micros
 from gaspath.domain.findings import Cause, Kind, amount, word
@@ -30,7 +31,9 @@ _MEMORY = 2000  # running hours over which that size is learnt
 _CALM = 72  # running hours back to normal that close a finding; fewer would split one spell into several
 _RECENT = 48  # running hours over which levels are averaged
 _STEP = 0.65  # share of the limit by which a bias, unlike a drift, moves at its onset
-_STUCK = 8  # running hours
+_LEAST_STUCK = 8  # running hours; such signals are often logged coarsely
+_FAULTY_RUNS = 2  # the baseline's longest runs without a change may be faults themselves
+_SLACK = 0.5  # of the limit: the cumulative sums grow with a residual beyond this
 _ERRATIC = 5.0  # times the usual change from row to row
 _LEAST_BASELINE = 48  # running hours from which the offset is learnt, also after declared work
 
@@ -40,7 +43,7 @@ class _Hour(NamedTuple):
 
     time: int  # of the last of them
     jitter: float  # the residual's change from row to row
-    changed: float  # the share of rows whose reading differs from the one before
+    repeats: float  # hours in a row, up to this one, in which the reading has not changed
     excess: float  # of the reading over what was expected, in the signal's unit
     expected: float
     sd: float
@@ -50,11 +53,11 @@ class _Hour(NamedTuple):
         return self.excess / self.sd
 
     def less(self, offset: float) -> "_Hour":
-        return _Hour(self.time, self.jitter, self.changed, self.excess - offset, self.expected + offset, self.sd)
+        return self._replace(excess=self.excess - offset, expected=self.expected + offset)
 
 
 @dataclass
-class _Excursion:
+class _Cusum:
     """A cumulative sum on one side, which dates the onset and the end of a departure."""
 
     total: float = 0.0
@@ -72,8 +75,8 @@ class _Excursion:
 
 
 @dataclass
-class _Watch:
-    """One signal."""
+class _CheckedSignal:
+    """One signal against its virtual sensor. Residuals are in the sensor's standard deviations."""
 
     signal: str
     averager: Averager
@@ -81,33 +84,34 @@ class _Watch:
     scale: float = math.nan  # the signal's mean size
     wander: float = 0.0  # mean square of a window's median residual
     learnt: int = 0  # hours behind that figure
-    jitter: float = 1.0
-    stuck_after: int = _STUCK
+    jitter: float = 1.0  # the baseline's mean
+    stuck_after: float = _LEAST_STUCK
     last: tuple[float, float] | None = None  # the last row's reading and residual
     since_work: list[float] | None = None  # hourly excesses, while the offset is being learnt anew
     window: list[_Hour] = field(default_factory=list)
-    above: _Excursion = field(default_factory=_Excursion)
-    below: _Excursion = field(default_factory=_Excursion)
-    calm: _Excursion = field(default_factory=_Excursion)
-    frozen: int = 0  # hours without a change of the reading
-    frozen_from: int = 0
+    above: _Cusum = field(default_factory=_Cusum)
+    below: _Cusum = field(default_factory=_Cusum)
+    calm: _Cusum = field(default_factory=_Cusum)  # of the hours that look sound while a finding is open
+    repeats: float = 0.0  # of the last hour
+    frozen_from: int = 0  # when the reading last changed
     frozen_range: tuple[float, float] = (0.0, 0.0)  # of what was expected meanwhile
     kind: Kind | None = None  # of the open finding
-    side: float = 0.0
+    side: float = 0.0  # its sign
     start: int = 0
     excess: float = 0.0  # its size, averaged over the last days
     level: float = 0.0  # the residual, averaged over the last days
 
     @classmethod
-    def calibrate(cls, signal: str, rows: Rows, running: BoolArray) -> Self:
-        _, hours = cls(signal, Averager.like(rows.time)).hours(rows, running)
+    def calibrate(cls, signal: str, rows: Rows, steady: BoolArray) -> Self:
+        _, hours = cls(signal, Averager.like(rows.time)).hours(rows, steady)
         if len(hours) < _LEAST_BASELINE:
             return cls(signal, Averager.like(rows.time), wander=1.0, learnt=_LEAST_BASELINE)
         offset = median(hour.excess for hour in hours)
-        _, jitter, changed, excess, expected, sd = np.array([hour.less(offset) for hour in hours]).T
+        _, jitter, repeats, excess, expected, sd = np.array([hour.less(offset) for hour in hours]).T
         windows = np.median(np.lib.stride_tricks.sliding_window_view(excess / sd, _WINDOW), axis=1)
-        # A coarse or compressed signal stands still again and again. One or two long spells are faults.
-        longest = int(np.sort(np.diff(np.flatnonzero(np.r_[1.0, changed, 1.0])))[-3:][0]) - 1
+        # A coarse or compressed signal stands still again and again, and may do so for twice as long.
+        runs = np.append(repeats[np.diff(repeats, append=0.0) < 0], np.zeros(_FAULTY_RUNS + 1))
+        longest = float(np.sort(runs)[-_FAULTY_RUNS - 1])
         return cls(
             signal,
             Averager.like(rows.time),
@@ -116,12 +120,14 @@ class _Watch:
             wander=float(np.mean(windows**2)),
             learnt=min(len(hours), _MEMORY),
             jitter=float(jitter.mean()),
-            stuck_after=max(_STUCK, 2 * longest),
+            stuck_after=max(
+                _LEAST_STUCK, 2 * longest, float(stuck_threshold(np.where(repeats <= longest, repeats, 0.0)))
+            ),
         )
 
-    def hours(self, rows: Rows, running: BoolArray) -> tuple[list[int], list[_Hour]]:
+    def hours(self, rows: Rows, steady: BoolArray) -> tuple[list[int], list[_Hour]]:
         """The row that completes each hour, and the hours against the virtual sensor without its offset."""
-        use = running & np.isfinite(rows.values[self.signal] - rows.checks[self.signal][:, 0])
+        use = steady & np.isfinite(rows.values[self.signal] - rows.checks[self.signal][:, 0])
         use &= rows.checks[self.signal][:, 1] > 0
         reading, (estimate, sd) = rows.values[self.signal][use], rows.checks[self.signal][use].T
         residual = (reading - estimate) / sd
@@ -130,17 +136,20 @@ class _Watch:
         jitter, changed = np.abs(np.diff(residual, prepend=before[1])), np.diff(reading, prepend=before[0]) != 0
         table = np.column_stack([jitter, changed, reading - estimate, estimate, sd])
         means, last_row, _ = self.averager.step(rows.time, use, table)
+        means[:, 1] = count_repeats(np.array(self.repeats), means[:, 1])
+        self.repeats = float(means[-1, 1]) if len(means) else self.repeats
         stamps = rows.time[last_row].tolist()
         return last_row.tolist(), [_Hour(time, *mean) for time, mean in zip(stamps, means.tolist(), strict=True)]
 
-    def step(self, unit: Unit, rows: Rows, running: BoolArray, ledger: Ledger) -> FloatArray:
+    def step(self, unit: Unit, rows: Rows, steady: BoolArray, ledger: Ledger) -> FloatArray:
         """Returns what a sound sensor would read."""
         estimate = rows.checks[self.signal][:, 0]
         expected = estimate + self.offset
         for part, excluded in exclusion_spans(unit, self.signal, rows.time):
             if excluded:
                 self.close(int(rows.time[part.start]), ledger)
-            for row, hour in zip(*self.hours(rows[part], running[part]), strict=True):
+                self.repeats = 0.0
+            for row, hour in zip(*self.hours(rows[part], steady[part]), strict=True):
                 if self.since_work is None:
                     self._judge(unit, hour.less(self.offset), ledger)
                     continue
@@ -152,17 +161,17 @@ class _Watch:
 
     def close(self, end: int, ledger: Ledger) -> None:
         ledger.close(self._key(), end)
-        self.kind, self.window, self.above, self.below, self.frozen = None, [], _Excursion(), _Excursion(), 0
+        self.kind, self.window, self.above, self.below = None, [], _Cusum(), _Cusum()
 
     def _judge(self, unit: Unit, hour: _Hour, ledger: Ledger) -> None:
         self.window = [*self.window[1 - _WINDOW :], hour]
         limit = max(_LEAST_LIMIT, _WANDERS * math.sqrt(self.wander))
-        self.above.add(hour.residual / limit - 0.5, hour.time, self.level, hour.residual)
-        self.below.add(-hour.residual / limit - 0.5, hour.time, -self.level, -hour.residual)
+        self.above.add(hour.residual / limit - _SLACK, hour.time, self.level, hour.residual)
+        self.below.add(-hour.residual / limit - _SLACK, hour.time, -self.level, -hour.residual)
         self.level += (hour.residual - self.level) / _RECENT
         stuck = self._stuck(hour)
         if self.kind is None and not stuck and len(self.window) == _WINDOW:
-            self._look(unit, limit, ledger)
+            self._detect(unit, limit, ledger)
         elif stuck and self.kind != Kind.SENSOR_STUCK:
             self.kind, self.start = Kind.SENSOR_STUCK, self.frozen_from
             self._report(unit, ledger)
@@ -171,17 +180,17 @@ class _Watch:
 
     def _stuck(self, hour: _Hour) -> bool:
         """Unchanged for long, while it should have moved."""
-        if hour.changed:
-            self.frozen, self.frozen_from, self.frozen_range = 0, hour.time, (hour.expected, hour.expected)
+        if not hour.repeats:
+            self.frozen_from, self.frozen_range = hour.time, (hour.expected, hour.expected)
             return False
         low, high = self.frozen_range = (
             min(self.frozen_range[0], hour.expected),
             max(self.frozen_range[1], hour.expected),
         )
-        self.frozen += 1
-        return self.frozen >= self.stuck_after and high - low > hour.sd
+        return hour.repeats >= self.stuck_after and high - low > hour.sd
 
-    def _look(self, unit: Unit, limit: float, ledger: Ledger) -> None:
+    def _detect(self, unit: Unit, limit: float, ledger: Ledger) -> None:
+        """Open a finding if most of the window is erratic or beyond the limit; else learn the limit from it."""
         ordered = sorted(hour.residual for hour in self.window)
         noisy = [hour for hour in self.window if hour.jitter > self._jitter_limit()]
         if len(noisy) >= _BEYOND:
@@ -198,12 +207,13 @@ class _Watch:
                 self.learnt = min(self.learnt + 1, _MEMORY)
                 self.wander += (min(median(ordered) ** 2, limit**2) - self.wander) / self.learnt
             return
-        self.calm = _Excursion()
+        self.calm = _Cusum()
         self._report(unit, ledger)
 
     def _follow(self, unit: Unit, hour: _Hour, limit: float, ledger: Ledger) -> None:
+        """Close the open finding, or update its size."""
         if self.kind == Kind.SENSOR_STUCK:
-            end = hour.time if hour.changed else None
+            end = None if hour.repeats else hour.time
         else:
             if self.kind == Kind.SENSOR_ERRATIC:
                 normal = hour.jitter < self._jitter_limit() / 2
@@ -258,14 +268,14 @@ def _assess(kind: Kind, signal: str, excess: float, unit: str, size_pct: float |
 class VirtualCheck:
     """The monitor of every signal that has a `check`."""
 
-    watches: list[_Watch]
+    watches: list[_CheckedSignal]
     in_gas_path: tuple[str, ...]  # the engine model judges these, so their check is only shown
 
     @classmethod
     def calibrate(cls, baseline: Batch) -> Self:
-        unit, rows, running = baseline.unit, baseline.rows, baseline.steady
+        unit, rows, steady = baseline.unit, baseline.rows, baseline.steady
         checked = [signal for signal in unit.signals if signal in rows.checks]
-        watches = [_Watch.calibrate(signal, rows, running) for signal in checked if signal not in SIGNALS]
+        watches = [_CheckedSignal.calibrate(signal, rows, steady) for signal in checked if signal not in SIGNALS]
         return cls(watches, tuple(signal for signal in checked if signal in SIGNALS))
 
     def step(self, batch: Batch, ledger: Ledger) -> Columns:
@@ -283,4 +293,4 @@ class VirtualCheck:
         for watch in self.watches:
             if work.renews(watch.signal):
                 watch.close(to_micros(work.time), ledger)
-                watch.since_work = []
+                watch.since_work, watch.repeats = [], 0.0

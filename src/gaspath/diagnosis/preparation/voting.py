@@ -9,7 +9,8 @@ from gaspath.domain.arrays import FloatArray
 _SPREADS = 5.0  # a channel this many of its usual deviations from the others is outvoted
 _LARGEST_OFFSET = 0.06  # of the reading; a channel further off in the baseline has failed already
 _LEAST_TOLERANCE = 1e-3  # of the reading
-MAD_TO_SD = 1.4826
+_FAILED_SPREADS = 3.0  # a channel that scatters so many times more than is usual in the baseline has failed too
+MAD_TO_SD = 1.4826  # a normal distribution's standard deviation over its median absolute deviation
 
 
 class Voter(NamedTuple):
@@ -31,7 +32,7 @@ def learn_voter(columns: FloatArray) -> Voter:
     spreads = MAD_TO_SD * middle(np.abs(_departures(corrected)).T)
     usual = float(np.nanmedian(spreads))
     # A column that has failed already must not set its own tolerance, nor move the mean.
-    sound = (spreads <= 3 * usual) & (np.abs(offsets) <= max(_LARGEST_OFFSET * level, _SPREADS * usual))
+    sound = (spreads <= _FAILED_SPREADS * usual) & (np.abs(offsets) <= max(_LARGEST_OFFSET * level, _SPREADS * usual))
     offsets = np.where(sound, offsets - offsets[sound].mean(), 0.0) if sound.any() else np.zeros(count)
     tolerances = _SPREADS * np.where(sound, np.maximum(spreads, usual), usual)
     return Voter(offsets, np.maximum(tolerances, _LEAST_TOLERANCE * level))

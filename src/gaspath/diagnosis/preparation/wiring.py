@@ -24,7 +24,9 @@ _LEAST_SCALES = {"relative_humidity": 0.1, "filter_pressure_drop": 50.0}  # of s
 _TAILS_PCT = (2, 98)  # a baseline's readings beyond these may be slips or dropouts
 _FORMULA_MISFIT = 0.03  # a row further than this from the usual formula of the firing temperature has a bad reading
 _FORMULA_SPANS = np.array([0.003, 0.01])  # its two inputs must vary by more than their noise to show its exponents
-_FEWEST_MEASURED = 2
+_FEWEST_MEASURED = 2  # gas path signals, to tell one cause from another
+_VANE_STOPS_PCT = [0.5, 99.5]  # the percentiles of the baseline's positions that are taken for closed and open
+_FULL_TRAVEL, _USUAL_VANES = 100.0, 70.0  # of vanes that are not logged, in per cent open
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class Wiring:
     assumed: tuple[str, ...]  # drivers that no sensor shows, and that are taken at their typical value
     typical: dict[str, float]  # each signal's baseline mean or given constant, and what is assumed of the rest
     fixed_scales: dict[str, float]  # what 100 % of a signal is, where that is not its typical value
-    open_vanes: float = 100.0
-    vane_travel: float = 100.0
+    open_vanes: float = _FULL_TRAVEL  # in the unit of their signal
+    vane_travel: float = _FULL_TRAVEL
     bleed_heat: bool = False  # whether an inlet that is warmer than the weather was heated by recirculated air
 
     @property
@@ -57,7 +59,7 @@ class Wiring:
 
     @property
     def switches(self) -> tuple[str, ...]:
-        """The assumed drivers that the plant may turn on and off unseen."""
+        """The assumed drivers that the plant may turn on and off assumed."""
         seen = (RECIRCULATION,) if self.shows_heating else ()
         return tuple(name for name in SWITCHES if name in self.assumed and name not in seen)
 
@@ -80,6 +82,7 @@ class Wiring:
         return table
 
     def given(self, drivers: FloatArray) -> boundary.Given:
+        """Every signal by name: the drivers' columns, and the typical value of the rest."""
         return {**self.typical, **dict(zip(self.drivers, drivers.T, strict=True))}
 
     def conditions(self, engine: Engine, drivers: FloatArray) -> FloatArray:
@@ -132,13 +135,13 @@ def wire(unit: Unit, baseline: Mapping[str, FloatArray]) -> tuple[Engine, Wiring
     drivers = [name for name in (*_TEMPERATURES, *_AIR, _load_shaft(engine), *_COMBUSTOR) if name in baseline]
     if not set(_TEMPERATURES) & set(drivers):
         drivers.insert(0, next(name for name in _TEMPERATURES if name in unit.constants))
-    unseen = [RESISTANCE, RECIRCULATION]
-    unseen += [] if set(INJECTIONS) & {*baseline, *unit.constants} else ["steam_ratio", "water_ratio"]
-    unseen += [] if "compressor_inlet_temperature" in {*baseline, *unit.constants} else [COOLER]
-    drivers += unseen + [VANES] * (unit.sheet.guide_vanes or VANES in baseline) + [demand]
+    assumed = [RESISTANCE, RECIRCULATION]
+    assumed += [] if set(INJECTIONS) & {*baseline, *unit.constants} else ["steam_ratio", "water_ratio"]
+    assumed += [] if "compressor_inlet_temperature" in {*baseline, *unit.constants} else [COOLER]
+    drivers += assumed + [VANES] * (unit.sheet.guide_vanes or VANES in baseline) + [demand]
     # A computed flow only repeats the controller's own model. A computed firing temperature shows where it limits.
-    hearsay = {demand, *unit.computed} - {FIRING}
-    measured = [name for name in engine.outputs if name in baseline and name not in hearsay]
+    not_compared = {demand, *unit.computed} - {FIRING}
+    measured = [name for name in engine.outputs if name in baseline and name not in not_compared]
 
     means = {name: _clipped_mean(values) for name, values in baseline.items()}
     kept = 1 - engine.inlet_loss
@@ -148,16 +151,16 @@ def wire(unit: Unit, baseline: Mapping[str, FloatArray]) -> tuple[Engine, Wiring
         "filter_pressure_drop": 0.0,
         "fuel_heating_value": engine.heating_value,
     }
-    usual |= {name: float(name == RESISTANCE) for name in unseen} | ({VANES: 70.0} if VANES in drivers else {})
-    opened, travel = 100.0, 100.0
+    usual |= {name: float(name == RESISTANCE) for name in assumed} | ({VANES: _USUAL_VANES} if VANES in drivers else {})
+    opened = travel = _FULL_TRAVEL
     if VANES in baseline:
-        closed, opened = np.nanpercentile(baseline[VANES], [0.5, 99.5]).tolist()
+        closed, opened = np.nanpercentile(baseline[VANES], _VANE_STOPS_PCT).tolist()
         travel = max(opened - closed, _LEAST_VANE_TRAVEL)
-    scales = dict.fromkeys([*unseen, LIQUID], 1.0) | dict.fromkeys(INJECTIONS, boundary.rated_fuel_flow(engine))
+    scales = dict.fromkeys([*assumed, LIQUID], 1.0) | dict.fromkeys(INJECTIONS, boundary.rated_fuel_flow(engine))
     logged = tuple(name for name in (*drivers, *measured) if name in baseline)
     typical = usual | unit.constants | {name: means[name] for name in logged}
     return engine, Wiring(
-        tuple(drivers), tuple(measured), logged, tuple(unseen), typical, scales | {VANES: travel}, opened, travel
+        tuple(drivers), tuple(measured), logged, tuple(assumed), typical, scales | {VANES: travel}, opened, travel
     )
 
 

@@ -7,9 +7,12 @@ import numpy as np
 from gaspath.diagnosis.findings.ledger import Assessment
 from gaspath.diagnosis.monitors.ring.detection import EXPLAINS_SPREAD
 from gaspath.diagnosis.monitors.ring.faults import place_of
+from gaspath.diagnosis.monitors.ring.following import SIZE_HOURS
 from gaspath.diagnosis.monitors.ring.geometry import TURN, Geometry
-from gaspath.diagnosis.monitors.ring.records import STREAK, Record, Records
+from gaspath.diagnosis.monitors.ring.readings import UNCHANGED
+from gaspath.diagnosis.monitors.ring.records import LIKELY_SPOT, STREAK
 from gaspath.diagnosis.preparation.voting import middle
+from gaspath.domain.arrays import Records, RecordView
 from gaspath.domain.findings import KINDS, Cause, Evidence, Kind, amount, word
 from gaspath.domain.signals import label
 from gaspath.domain.unit import Unit
@@ -17,10 +20,12 @@ from gaspath.domain.unit import Unit
 FUELS = ("gas", "liquid fuel")
 _WORTH_NAMING = 0.1  # the least chance of the other cause
 _SURE_PLACE = 0.3  # in combustor pitches; a streak further from its combustor may be the neighbour's
-_STUCK_HOURS = 4
+_STUCK_HOURS = 4  # the fewest from which a faulty thermocouple is called stuck
+_DEAD_SHARE = 0.9  # of its hours without a reading, from which it is said to give none
+_SPREAD_HOURS = 6  # whose median spread is quoted
 
 
-class Context(NamedTuple):
+class RingContext(NamedTuple):
     unit: Unit
     geometry: Geometry
     columns: tuple[str, ...]
@@ -39,14 +44,16 @@ class Context(NamedTuple):
         return amount(*self.unit.in_plant_units(self.signal, abs(size)))
 
 
-def assess(context: Context, fault: Record, window: Records, ended: bool) -> Assessment:
+def assess(context: RingContext, fault: RecordView, window: Records, ended: bool) -> Assessment:
     """`window` holds the fault's last hours. One that has ended is given at its largest."""
     # The peak of a steady fault is only the noise's.
-    steady = fault["seen"] and abs(fault["peak_k"] - fault["mean_k"]) < fault["threshold"] and not fault["gradual"]
+    steady = (
+        fault["mean_hours"] and abs(fault["peak_k"] - fault["mean_k"]) < fault["threshold"] and not fault["gradual"]
+    )
     size, probe = float(fault[("mean_k" if steady else "peak_k") if ended else "size_k"]), int(fault["probe"])
     if probe == STREAK:
         probe = context.geometry.nearest_probe(fault["centre"] + window["angle"].mean())
-    describe = _spot if fault["spot_chance"] >= 0.5 else _sensor
+    describe = _spot if fault["spot_chance"] >= LIKELY_SPOT else _sensor
     return describe(context, fault, window, size, probe)._replace(
         column=context.columns[probe], evidence=_evidence(context, window, probe)
     )
@@ -64,13 +71,13 @@ def pattern_changed(unit: Unit, size: float, is_relearnt: bool) -> Assessment:
     return Assessment(Kind.UNEXPLAINED, unit.ring.signal, None, wording, size_k=size, subject="pattern")
 
 
-def _spot(context: Context, fault: Record, window: Records, size: float, probe: int) -> Assessment:
+def _spot(context: RingContext, fault: RecordView, window: Records, size: float, probe: int) -> Assessment:
     kind, chance = Kind.HOT_SPOT if size > 0 else Kind.COLD_SPOT, float(fault["spot_chance"])
     centre = place_of(context.geometry, fault, window["angle"].mean())
     combustor, origin = _origin(context, centre)
     text = KINDS[kind].seen.removesuffix(".") + ", on {fuel}" * context.names_fuel + " only" * context.one_fuel + "."
     text += " It [has been growing|grew gradually]." * bool(fault["gradual"]) + origin
-    spread, limit = middle(np.array([window["spread"][-6:], window["limit"][-6:]])).tolist()
+    spread, limit = middle(np.array([window["spread"][-_SPREAD_HOURS:], window["limit"][-_SPREAD_HOURS:]])).tolist()
     text += " The spread [is|was] {spread}, beyond its limit of {limit}." * bool(
         spread > limit and (fault["from_start"] or abs(size) > EXPLAINS_SPREAD * spread)
     )
@@ -89,7 +96,7 @@ def _spot(context: Context, fault: Record, window: Records, size: float, probe: 
     return Assessment(kind, context.signal, None, wording, chance, rivals, (), None, size, combustor, place)
 
 
-def _origin(context: Context, centre: float) -> tuple[int | None, str]:
+def _origin(context: RingContext, centre: float) -> tuple[int | None, str]:
     """The combustor upstream of a streak, which only a chart can tell, and a sentence about it."""
     count, ring = context.geometry.combustors, context.unit.ring
     if not (count and ring and ring.swirl):
@@ -102,13 +109,13 @@ def _origin(context: Context, centre: float) -> tuple[int | None, str]:
     return combustor, f" It [comes|came] from combustor {combustor}{neighbour}."
 
 
-def _sensor(context: Context, fault: Record, window: Records, size: float, probe: int) -> Assessment:
+def _sensor(context: RingContext, fault: RecordView, window: Records, size: float, probe: int) -> Assessment:
     readings, size_k = window["readings"][:, probe], None
-    if np.mean(np.isnan(readings)) > 0.9:
+    if np.mean(np.isnan(readings)) > _DEAD_SHARE:
         kind, seen = Kind.SENSOR_STUCK, "[gives|gave] no usable reading"
-    elif len(readings) >= _STUCK_HOURS and np.ptp(readings[-_STUCK_HOURS * 3 :]) < 1e-6:
+    elif len(readings) >= _STUCK_HOURS and np.ptp(readings[-SIZE_HOURS:]) < UNCHANGED:
         kind, seen = Kind.SENSOR_STUCK, "[has |]stopped changing"
-    elif fault["unsteady"]:
+    elif fault["erratic"]:
         kind, seen = Kind.SENSOR_ERRATIC, "[drops out or jumps|dropped out or jumped] about"
     elif fault["gradual"]:
         kind, seen, size_k = Kind.SENSOR_DRIFT, "[has |]drifted to {size} too {way}", size
@@ -134,10 +141,10 @@ def _sensor(context: Context, fault: Record, window: Records, size: float, probe
     return Assessment(kind, context.signal, size_pct, wording, chance, rivals, size_k=size_k)
 
 
-def _evidence(context: Context, window: Records, probe: int) -> tuple[Evidence, ...]:
+def _evidence(context: RingContext, window: Records, probe: int) -> tuple[Evidence, ...]:
     """The change of that thermocouple and of its neighbours."""
     probes = (probe + np.arange(-1, 2)) % context.geometry.probes
-    changes = middle((window["residual"][-12:, probes] * window["gain"][-12:, None]).T)
+    changes = middle((window["residual"][-SIZE_HOURS:, probes] * window["gain"][-SIZE_HOURS:, None]).T)
     return tuple(
         Evidence(
             context.columns[probes[i]], *context.unit.in_plant_units(context.signal, change), change / context.noise

@@ -8,8 +8,8 @@ import numpy as np
 
 from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.monitors.ring import detection
-from gaspath.diagnosis.monitors.ring.assessment import Context, assess, pattern_changed
-from gaspath.diagnosis.monitors.ring.detection import Tests
+from gaspath.diagnosis.monitors.ring.assessment import RingContext, assess, pattern_changed
+from gaspath.diagnosis.monitors.ring.detection import Detectors
 from gaspath.diagnosis.monitors.ring.faults import (
     FIT_HOURS,
     is_absent_in,
@@ -22,15 +22,17 @@ from gaspath.diagnosis.monitors.ring.faults import (
 from gaspath.diagnosis.monitors.ring.following import has_ended, is_due
 from gaspath.diagnosis.monitors.ring.geometry import Geometry, wrapped
 from gaspath.diagnosis.monitors.ring.isolation import Shape, isolate
-from gaspath.diagnosis.monitors.ring.pattern import Pattern, forget_offsets, unlearnt, workspace
-from gaspath.diagnosis.monitors.ring.records import FAULT, STREAK, Record, Records, deviations, hour_type, joined
+from gaspath.diagnosis.monitors.ring.pattern import Pattern, forget_offsets, prior_pattern, workspace
+from gaspath.diagnosis.monitors.ring.records import FAULT, LIKELY_SPOT, STREAK, deviations, hour_type, joined
 from gaspath.diagnosis.monitors.ring.swirl import Chart, SwirlPrior, search_swirl
 from gaspath.diagnosis.preparation.voting import middle
-from gaspath.domain.arrays import BoolArray, IntArray
+from gaspath.domain.arrays import BoolArray, IntArray, Records, RecordView
 from gaspath.domain.unit import Unit
 
 _KEPT_HOURS = 168  # of each fuel
 _SPOT_IF_ONE_FUEL = 0.98  # a thermocouple does not know the fuel
+_WIDEST_REACH = 2.5  # in usual widths of a streak; a larger spacing counts as this in _SAME_SPOT
+_WIDER_LOADS, _LEAST_LOAD_SD = 2.0, 0.02  # times, and plus, the searched hours' sd of load, for a new search
 _SAME_SPOT = 1.6  # in spacings or widths; an alarm this near an open spot shows that the spot's shape is wrong
 
 
@@ -40,23 +42,25 @@ class FuelState:
 
     swirl: SwirlPrior
     pattern: Pattern
-    tests: Tests
+    detectors: Detectors
     recent: Records  # hours
     hours: int = 0
 
     @classmethod
     def start(cls, geometry: Geometry, swirl: SwirlPrior, noise: float) -> "FuelState":
         no_hours = np.empty(0, hour_type(geometry.probes))
-        return cls(swirl, unlearnt(geometry, swirl, noise), Tests.start(geometry, noise), no_hours)
+        return cls(swirl, prior_pattern(geometry, swirl, noise), Detectors.start(geometry, noise), no_hours)
 
     @property
     def noise(self) -> float:
         """The standard deviation of an hourly reading, K."""
-        return math.sqrt(self.tests.noise["variance"][0])
+        return math.sqrt(self.detectors.noise["variance"][0])
 
 
 @dataclass
-class Decider:
+class FaultManager:
+    """Runs the hourly loop, and opens, refits, reports and closes faults where it stops."""
+
     geometry: Geometry
     chart: Chart
     columns: tuple[str, ...]
@@ -74,13 +78,13 @@ class Decider:
         while done < len(hours):
             followed = self._followed(fuel)
             faults, end = self.faults[followed], min(len(hours), done + self._hours_to_search(state))
-            stop = detection.run(hours[:end], done, state.pattern, state.tests, faults, space)
+            stop = detection.run(hours[:end], done, state.pattern, state.detectors, faults, space)
             self.faults[followed], last = faults, min(stop, end - 1)
             state.recent = joined(state.recent, hours[done : last + 1][-_KEPT_HOURS:])[-_KEPT_HOURS:]
             state.hours += last + 1 - done
             singles = faults[faults["probe"] != STREAK]
             alone[done : last + 1, singles["probe"]] = True
-            faulty[done : last + 1, singles["probe"][singles["spot_chance"] < 0.5]] = True
+            faulty[done : last + 1, singles["probe"][singles["spot_chance"] < LIKELY_SPOT]] = True
             if stop < end:
                 self._decide(unit, fuel, ledger)
             self._search_again(state)
@@ -98,19 +102,19 @@ class Decider:
             ledger.close(key, end)
         self.faults = self.faults[kept]
         for state in self.fuels:
-            state.tests.misfit[:] = 0
+            state.detectors.misfit[:] = 0
 
     def forget(self, state: FuelState) -> None:
         """Learn this fuel's pattern anew."""
         noise = state.noise
-        misfit, state.tests = state.tests.misfit, Tests.start(self.geometry, noise)
-        state.tests.misfit["is_reported"] = misfit["is_reported"]  # so that its finding is closed
-        state.tests.misfit["last"] = misfit["last"]
-        state.pattern = unlearnt(self.geometry, state.swirl, noise)
+        misfit, state.detectors = state.detectors.misfit, Detectors.start(self.geometry, noise)
+        state.detectors.misfit["is_reported"] = misfit["is_reported"]  # so that its finding is closed
+        state.detectors.misfit["last"] = misfit["last"]
+        state.pattern = prior_pattern(self.geometry, state.swirl, noise)
 
     def forget_thermocouples(self, state: FuelState) -> None:
         forget_offsets(state.pattern)
-        state.tests.lasting["unknown"] = np.inf
+        state.detectors.lasting["pattern_variance"] = np.inf
 
     def _followed(self, fuel: int) -> BoolArray:
         return np.asarray((self.faults["fuel"] == fuel) | self.faults["on_all_fuels"])
@@ -121,9 +125,9 @@ class Decider:
     def _search_again(self, state: FuelState) -> None:
         """Without a chart, a baseline at one load could not show the swirl. Wider loads can."""
         recent = state.recent
-        if state.hours % _KEPT_HOURS or self.chart.has_slope or len(self.faults) or state.tests.misfit["total"][0]:
+        if state.hours % _KEPT_HOURS or self.chart.has_slope or len(self.faults) or state.detectors.misfit["total"][0]:
             return
-        if np.std(recent["load"]) > 2 * state.swirl.load_sd + 0.02:
+        if np.std(recent["load"]) > _WIDER_LOADS * state.swirl.load_sd + _LEAST_LOAD_SD:
             seen = np.nan_to_num(deviations(recent))
             state.swirl = search_swirl(self.geometry, self.chart, seen, recent["load"], recent["inlet"], state.noise)
             self.forget(state)
@@ -147,7 +151,7 @@ class Decider:
 
     def _judge_misfit(self, unit: Unit, fuel: int, ledger: Ledger) -> None:
         state, key = self.fuels[fuel], _misfit_key(fuel)
-        test, now = state.tests.misfit[0], int(state.recent["time"][-1])
+        test, now = state.detectors.misfit[0], int(state.recent["time"][-1])
         if not test["is_reported"]:
             if test["total"] >= detection.MISFIT_ALARM:
                 test["is_reported"] = True
@@ -163,35 +167,35 @@ class Decider:
 
     def _size_alarm(self, fuel: int) -> Records | None:
         state, spacing = self.fuels[fuel], self.geometry.spacing
-        sums = max(state.tests.streaks, state.tests.probes, key=lambda each: each["total"].max())
+        sums = max(state.detectors.streaks, state.detectors.probes, key=lambda each: each["total"].max())
         if sums["total"].max() < detection.SIZE_ALARM:
             return None
         # Near a large spot many sums rise as fast as they may, so the place is where the errors are largest.
         signs, places = np.nonzero(sums["total"] >= sums["total"].max() - 1)
         window = state.recent[-min(int(sums["hours"][signs, places].min()), FIT_HOURS) :]
-        centres = places * spacing / 2 if sums is state.tests.streaks else places * spacing - window["angle"][-1]
+        centres = places * spacing / 2 if sums is state.detectors.streaks else places * spacing - window["angle"][-1]
         at = np.rint((centres[:, None] + window["angle"]) / spacing).astype(int) % self.geometry.probes
         errors = np.nan_to_num(window["unexplained"][np.arange(len(window)), at])
         best = int(np.argmax(middle(errors) * (2 * signs - 1)))
         shape = isolate(self.geometry, window["unexplained"], window["angle"], float(centres[best]), state.noise)
-        state.tests.streaks["total"] = state.tests.probes["total"] = 0.0
+        state.detectors.streaks["total"] = state.detectors.probes["total"] = 0.0
         return new_fault(shape, window, int(sums["start"][signs[best], places[best]]), np.median(window["threshold"]))
 
     def _dropout_alarm(self, fuel: int) -> Records | None:
         state = self.fuels[fuel]
-        probe = int(np.argmax(state.tests.dropouts["total"]))
-        if (cusum := state.tests.dropouts[probe])["total"] < detection.DROPOUT_ALARM:
+        probe = int(np.argmax(state.detectors.dropouts["total"]))
+        if (cusum := state.detectors.dropouts[probe])["total"] < detection.DROPOUT_ALARM:
             return None
         window, cusum["total"] = state.recent[-cusum["hours"] :], 0.0
         shape = Shape(probe, 0.0, 0.0, 0.0, np.nan_to_num(window["unexplained"][:, probe]))
         new = new_fault(shape, window, int(cusum["start"]), np.median(window["threshold"]))
-        new["unsteady"] = True
+        new["erratic"] = True
         return new
 
     def _spread_alarm(self, fuel: int) -> Records | None:
         """No change explains this spread, so the pattern that was learnt is not a healthy one."""
         state = self.fuels[fuel]
-        if (cusum := state.tests.spread[0])["total"] < detection.SPREAD_ALARM:
+        if (cusum := state.detectors.spread[0])["total"] < detection.SPREAD_ALARM:
             return None
         window = state.recent[-min(cusum["hours"], FIT_HOURS) :]
         errors, faults = deviations(window), self.faults[self._followed(fuel)]
@@ -222,7 +226,7 @@ class Decider:
         schedule(fault)
         self._report(unit, fault, ledger)
 
-    def _same_as(self, new: Record, indices: IntArray, angle: float) -> int | None:
+    def _same_as(self, new: RecordView, indices: IntArray, angle: float) -> int | None:
         """The open fault that this alarm is a part of, if there is one."""
         geometry = self.geometry
         for index in indices.tolist():
@@ -230,20 +234,18 @@ class Decider:
             if new["probe"] == fault["probe"] != STREAK:
                 return int(index)
             apart = abs(wrapped(place_of(geometry, new, angle) - place_of(geometry, fault, angle)))
-            own = (
-                new["unsteady"] or fault["unsteady"] or (new["on_all_fuels"] and abs(new["size"]) > abs(fault["size"]))
-            )
+            own = new["erratic"] or fault["erratic"] or (new["on_all_fuels"] and abs(new["size"]) > abs(fault["size"]))
             # On a sparse ring the next thermocouple is behind other combustors.
-            reach = _SAME_SPOT * max(min(geometry.spacing, 2.5 * geometry.usual_width), fault["width"])
+            reach = _SAME_SPOT * max(min(geometry.spacing, _WIDEST_REACH * geometry.usual_width), fault["width"])
             if apart < reach and not own and (fault["probe"] == STREAK or not fault["on_all_fuels"]):
                 return int(index)
         return None
 
-    def _is_twin(self, fault: Record) -> BoolArray:
+    def _on_other_fuel(self, fault: RecordView) -> BoolArray:
         """The faults of the same sign on the other fuel."""
         return np.asarray((self.faults["fuel"] != fault["fuel"]) & (self.faults["size"] * fault["size"] > 0))
 
-    def _refit(self, state: FuelState, fault: Record, hours: int) -> None:
+    def _refit(self, state: FuelState, fault: RecordView, hours: int) -> None:
         others = self.faults[self._followed(fault["fuel"]) & (self.faults["serial"] != fault["serial"])]
         refit(self.geometry, fault, others, _since(state.recent, fault["start"])[-hours:], state.noise)
 
@@ -255,19 +257,21 @@ class Decider:
             self.forget(state)
         self.faults = np.delete(self.faults, index)
 
-    def _report(self, unit: Unit, fault: Record, ledger: Ledger, ended: bool = False) -> None:
+    def _report(self, unit: Unit, fault: RecordView, ledger: Ledger, ended: bool = False) -> None:
         state = self.fuels[fault["fuel"]]
         window = _since(state.recent, fault["start"])
         window = window[: np.searchsorted(window["time"], fault["calm_since"])] if ended else window
         window = window[-FIT_HOURS:] if len(window) else state.recent[-1:]
         others = [] if fault["on_all_fuels"] else [other for other in self.fuels if other is not state]
-        on_both = self._same_as(fault, np.flatnonzero(self._is_twin(fault)), window["angle"][-1]) is not None
+        on_both = self._same_as(fault, np.flatnonzero(self._on_other_fuel(fault)), window["angle"][-1]) is not None
         names_fuel = bool(others) and not on_both
         one_fuel = names_fuel and any(is_absent_in(self.geometry, fault, other.recent) for other in others)
         if one_fuel:
             fault["spot_chance"] = max(fault["spot_chance"], _SPOT_IF_ONE_FUEL)
         correction = float(window["correction"][-1]) if state.swirl.fits_chart else None
-        context = Context(unit, self.geometry, self.columns, self.level, correction, names_fuel, one_fuel, state.noise)
+        context = RingContext(
+            unit, self.geometry, self.columns, self.level, correction, names_fuel, one_fuel, state.noise
+        )
         now = max(int(each.recent["time"][-1]) for each in self.fuels if len(each.recent))
         ledger.report(_key(fault), assess(context, fault, window, ended), int(fault["start"]), now)
 
@@ -280,5 +284,5 @@ def _misfit_key(fuel: int) -> str:
     return f"ring-pattern-{fuel}"
 
 
-def _key(fault: Record) -> str:
+def _key(fault: RecordView) -> str:
     return f"ring-{fault['serial']}"

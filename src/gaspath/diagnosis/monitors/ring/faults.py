@@ -3,11 +3,12 @@
 import numpy as np
 
 from gaspath.diagnosis.monitors.ring.detection import HYSTERESIS, LONE_FACTOR, SIZE_ALARM
-from gaspath.diagnosis.monitors.ring.following import SIZE_HOURS
+from gaspath.diagnosis.monitors.ring.following import GROWN, SIZE_HOURS
 from gaspath.diagnosis.monitors.ring.geometry import Geometry, streak, wrapped
 from gaspath.diagnosis.monitors.ring.isolation import Shape, isolate
-from gaspath.diagnosis.monitors.ring.records import FAULT, STREAK, Record, Records, deviations
+from gaspath.diagnosis.monitors.ring.records import FAULT, STREAK, deviations
 from gaspath.diagnosis.preparation.voting import middle
+from gaspath.domain.arrays import Records, RecordView
 
 FIT_HOURS = 48  # the most from which a fault's shape is fitted
 _REVIEW_HOURS = 24  # between updates of an open finding; sooner while it is new
@@ -15,6 +16,7 @@ _REFIT_HOURS = 168  # the longest that a shape stands
 _SURELY_SENSOR = 0.1  # a chance of a spot below which a fault is taken to be on every fuel
 _END_SHARE = 0.5  # of its peak, below which a fault may have ended
 _GRADUAL = 3.0  # thresholds; a fault that started below this and has since grown by half is growing
+_FURTHEST_MOVE = 1.5  # spacings; a thermocouple further from the fault is another fault
 _OTHER_FUEL_HOURS = 3  # that show a fault to be absent there
 
 
@@ -33,13 +35,14 @@ def new_fault(shape: Shape, window: Records, start: int, threshold: float) -> Re
     return faults
 
 
-def is_due_for_a_fit(fault: Record) -> bool:
+def is_due_for_a_fit(fault: RecordView) -> bool:
     """As its hours double: a change of load may since have told a streak from a sensor."""
     return bool(fault["hours"] >= fault["fitted"] + min(2 * fault["fitted"], _REFIT_HOURS) and not fault["calm"])
 
 
-def refit(geometry: Geometry, fault: Record, others: Records, window: Records, noise: float) -> None:
-    if fault["unsteady"] or len(window) < SIZE_ALARM:
+def refit(geometry: Geometry, fault: RecordView, others: Records, window: Records, noise: float) -> None:
+    """Fit the fault's shape again to these hours, without the other faults in them."""
+    if fault["erratic"] or len(window) < SIZE_ALARM:
         return
     errors = window["residual"].copy()
     for other in others:
@@ -51,31 +54,32 @@ def refit(geometry: Geometry, fault: Record, others: Records, window: Records, n
             errors[:, other["probe"]] = np.nan
     guess = place_of(geometry, fault, window["angle"][-1])
     shape = isolate(geometry, errors, window["angle"], guess, noise)
-    within_reach = shape.probe == STREAK or abs(wrapped(shape.centre - guess)) < 1.5 * geometry.spacing
+    within_reach = shape.probe == STREAK or abs(wrapped(shape.centre - guess)) < _FURTHEST_MOVE * geometry.spacing
     if within_reach and shape.sizes[-SIZE_HOURS:].mean() * fault["size"] > 0:
         _take_shape(fault, shape, window)
         if fault["hours"] <= FIT_HOURS:  # the first shapes, from a few hours, give poor sizes
-            fault["peak_k"], fault["seen"] = fault["size_k"], 0
+            fault["peak_k"], fault["mean_hours"] = fault["size_k"], 0
         fault["peak_k"] = max(fault["peak_k"], fault["size_k"], key=abs)
 
 
-def schedule(fault: Record) -> None:
+def schedule(fault: RecordView) -> None:
+    """Set the fault's next review, and the size below which it may have ended."""
     first, size, threshold = abs(fault["first_size"]), abs(fault["size"]), fault["threshold"]
     fault["gradual"] |= (
-        first < _GRADUAL * threshold and size > 1.5 * first + threshold / 2 and fault["hours"] > FIT_HOURS
+        first < _GRADUAL * threshold and size > GROWN * first + threshold / 2 and fault["hours"] > FIT_HOURS
     )
     fault["due"], fault["reviewed_size"] = fault["hours"] + min(fault["hours"], _REVIEW_HOURS), size
-    fault["level"] = min(max(_END_SHARE * abs(fault["peak_k"]), HYSTERESIS * threshold), threshold)
-    if fault["unsteady"]:
-        fault["level"] = LONE_FACTOR * threshold
+    fault["end_level"] = min(max(_END_SHARE * abs(fault["peak_k"]), HYSTERESIS * threshold), threshold)
+    if fault["erratic"]:
+        fault["end_level"] = LONE_FACTOR * threshold
 
 
-def place_of(geometry: Geometry, fault: Record, angle: float) -> float:
+def place_of(geometry: Geometry, fault: RecordView, angle: float) -> float:
     """Its centre before the swirl, which for one thermocouple's fault depends on the swirl."""
     return float(fault["centre"] if fault["probe"] == STREAK else geometry.places[fault["probe"]] - angle)
 
 
-def is_absent_in(geometry: Geometry, fault: Record, hours: Records) -> bool:
+def is_absent_in(geometry: Geometry, fault: RecordView, hours: Records) -> bool:
     """Whether these hours, on another fuel, have an ordinary reading at the fault's place."""
     hours = hours[hours["time"] > fault["start"]][-FIT_HOURS:]
     if len(hours) < _OTHER_FUEL_HOURS or np.median(hours["threshold"]) > abs(fault["size"]) / 2:
@@ -87,11 +91,11 @@ def is_absent_in(geometry: Geometry, fault: Record, hours: Records) -> bool:
     return bool(np.all(middle(shares) < _END_SHARE))
 
 
-def _take_shape(fault: Record, shape: Shape, window: Records) -> None:
+def _take_shape(fault: RecordView, shape: Shape, window: Records) -> None:
     fault["probe"], fault["centre"], fault["width"], fault["spot_chance"] = shape[:4]
     fault["on_all_fuels"] = shape.probe != STREAK and shape.spot_chance < _SURELY_SENSOR
     fault["size"], fault["size_k"] = middle(np.array([shape.sizes, shape.sizes * window["gain"]])[:, -SIZE_HOURS:])
     fault["fitted"], fault["shift"] = fault["hours"], 0.0
     if fault["on_all_fuels"] and len(window) > 1:
         # It is erratic if it changes from hour to hour by as much as it is off.
-        fault["unsteady"] |= np.abs(np.diff(shape.sizes)).mean() > max(abs(fault["size"]) / 2, fault["threshold"])
+        fault["erratic"] |= np.abs(np.diff(shape.sizes)).mean() > max(abs(fault["size"]) / 2, fault["threshold"])

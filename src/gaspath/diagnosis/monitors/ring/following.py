@@ -6,14 +6,16 @@ import numpy as np
 
 from gaspath.diagnosis.monitors.ring.geometry import TURN
 from gaspath.diagnosis.monitors.ring.readings import median_of
-from gaspath.diagnosis.monitors.ring.records import STREAK, Record, Records
-from gaspath.domain.arrays import FloatArray
+from gaspath.diagnosis.monitors.ring.records import LIKELY_SPOT, STREAK
+from gaspath.domain.arrays import FloatArray, Records, RecordView
 from gaspath.domain.kernel import compiled
 
 SIZE_HOURS = 12  # over which a fault's size is averaged
 _SETTLED_HOURS, _LONGEST_WAIT = 48, 96  # from this age, a steady fault's review may wait so long
+GROWN = 1.5  # a size above this many times an earlier one, plus a threshold or two, has grown
+_KELVIN_HOURS = 3  # over which the unscaled size is smoothed
 _SURGE_HOURS = 3  # after which a far larger size is taken as it is
-_CALM_HOURS, _CALM_HOURS_IF_UNSTEADY = 12, 36  # that end a fault
+_CALM_HOURS, _CALM_HOURS_IF_ERRATIC = 12, 36  # that end a fault
 _CALM_PENALTY = 3.0  # calm hours that one faulty hour takes back
 _SAME_LOAD = 0.15  # of the rating
 _CALM_ELSEWHERE = 0.1  # what a calm hour is worth at another load than the spot's
@@ -28,7 +30,7 @@ _IN_SIGHT = 0.3  # the least sum of squares of a streak's shape from which its s
 
 @compiled
 def follow_faults(
-    hour: Record, faults: Records, errors: FloatArray, spots: FloatArray, near: FloatArray, scratch: FloatArray
+    hour: RecordView, faults: Records, errors: FloatArray, spots: FloatArray, near: FloatArray, scratch: FloatArray
 ) -> bool:
     """Take the open faults out of `errors`, centre those, and say whether a fault is due for a decision.
 
@@ -65,20 +67,20 @@ def follow_faults(
 
 
 @compiled
-def has_ended(fault: Record) -> bool:
-    return bool(fault["calm"] >= (_CALM_HOURS_IF_UNSTEADY if fault["unsteady"] else _CALM_HOURS))
+def has_ended(fault: RecordView) -> bool:
+    return bool(fault["calm"] >= (_CALM_HOURS_IF_ERRATIC if fault["erratic"] else _CALM_HOURS))
 
 
 @compiled
-def is_due(fault: Record) -> bool:
+def is_due(fault: RecordView) -> bool:
     """For its review, which waits while its size is steady; or at once if it has fast grown worse."""
     size, reviewed, threshold = abs(fault["size"]), fault["reviewed_size"], fault["threshold"]
     steady = abs(size - reviewed) < threshold / 2 and fault["due"] > _SETTLED_HOURS
-    return bool(fault["hours"] >= fault["due"] + steady * _LONGEST_WAIT or size > 1.5 * reviewed + threshold)
+    return bool(fault["hours"] >= fault["due"] + steady * _LONGEST_WAIT or size > GROWN * reviewed + threshold)
 
 
 @compiled
-def _fit_streak(hour: Record, fault: Record, errors: FloatArray, shape: FloatArray) -> tuple[float, bool]:
+def _fit_streak(hour: RecordView, fault: RecordView, errors: FloatArray, shape: FloatArray) -> tuple[float, bool]:
     """This hour's size, with a free mean, after a damped Gauss-Newton step for the place. Fills in the shape.
 
     The last size stands while the streak lies between thermocouples, or under missing ones.
@@ -108,38 +110,42 @@ def _fit_streak(hour: Record, fault: Record, errors: FloatArray, shape: FloatArr
 
 
 @compiled
-def _apart(hour: Record, fault: Record, probe: int) -> float:
+def _apart(hour: RecordView, fault: RecordView, probe: int) -> float:
+    """The angle from the streak's centre to a thermocouple, within half a turn."""
     turns = probe / len(hour["readings"]) - (fault["centre"] + fault["shift"] + hour["angle"]) / TURN
     return float(TURN * (turns - math.floor(turns + 0.5)))
 
 
 @compiled
-def _streak_at(hour: Record, fault: Record, probe: int, widths: float) -> float:
+def _streak_at(hour: RecordView, fault: RecordView, probe: int, widths: float) -> float:
     return math.exp(-0.5 * (_apart(hour, fault, probe) / (widths * fault["width"])) ** 2)
 
 
 @compiled
-def _follow(hour: Record, fault: Record, size: float) -> bool:
+def _follow(hour: RecordView, fault: RecordView, size: float) -> bool:
+    """Count the hour towards the fault's end, or take its size in. Returns whether a decision is due."""
     fault["hours"] += 1
-    if (abs(size) if fault["probe"] != STREAK else size * math.copysign(1.0, fault["peak_k"])) < fault["level"]:
+    if (abs(size) if fault["probe"] != STREAK else size * math.copysign(1.0, fault["peak_k"])) < fault["end_level"]:
         if fault["calm"] == 0:
             fault["calm_since"] = hour["time"]
         # A combustor may fail at some loads only, and a narrow streak may have turned out of sight.
-        elsewhere = fault["spot_chance"] >= 0.5 and abs(hour["load"] - fault["load"]) > _SAME_LOAD
+        elsewhere = fault["spot_chance"] >= LIKELY_SPOT and abs(hour["load"] - fault["load"]) > _SAME_LOAD
         fault["calm"] += _CALM_ELSEWHERE if elsewhere else 1.0
     else:
-        fault["calm"] = 0.0 if fault["unsteady"] else max(fault["calm"] - _CALM_PENALTY, 0.0)
+        fault["calm"] = 0.0 if fault["erratic"] else max(fault["calm"] - _CALM_PENALTY, 0.0)
         if not np.isnan(size):
             # Bounded, so that one slip does not pass for the fault's peak.
             most = max(abs(fault["size"]), fault["threshold"])
             fault["size"] += min(max(size - fault["size"], -most), most) / SIZE_HOURS
-            fault["surge"] = fault["surge"] + 1 if abs(size) > 1.5 * abs(fault["size"]) + 2 * fault["threshold"] else 0
-            if fault["surge"] >= _SURGE_HOURS and not fault["unsteady"]:
+            fault["surge"] = (
+                fault["surge"] + 1 if abs(size) > GROWN * abs(fault["size"]) + 2 * fault["threshold"] else 0
+            )
+            if fault["surge"] >= _SURGE_HOURS and not fault["erratic"]:
                 fault["size"], fault["size_k"] = size, size * hour["gain"]
-            fault["size_k"] += (fault["size"] * hour["gain"] - fault["size_k"]) / 3
-            fault["seen"] += 1
-            fault["load"] += (hour["load"] - fault["load"]) / fault["seen"]
-            fault["mean_k"] += (fault["size_k"] - fault["mean_k"]) / fault["seen"]
+            fault["size_k"] += (fault["size"] * hour["gain"] - fault["size_k"]) / _KELVIN_HOURS
+            fault["mean_hours"] += 1
+            fault["load"] += (hour["load"] - fault["load"]) / fault["mean_hours"]
+            fault["mean_k"] += (fault["size_k"] - fault["mean_k"]) / fault["mean_hours"]
             if abs(fault["size_k"]) > abs(fault["peak_k"]):
                 fault["peak_k"] = fault["size_k"]
     return has_ended(fault) or is_due(fault)

@@ -13,7 +13,7 @@ from gaspath.domain.arrays import FloatArray
 _SENSOR_ODDS = {"cold": 0.6, "hot": 0.3}
 _MOST_HOURS = 12  # that are fitted
 _INDEPENDENT_HOURS = 2.0  # that those are worth, since the pattern's errors last
-_IN_FULL_SIGHT = 0.6  # a shape's sum of squares
+_IN_FULL_SIGHT = 0.6  # a shape's sum of squares, from which one hour tells its size alone
 _PLACES = np.linspace(-1.0, 1.0, 13)  # that are tried, in spacings or widths from the first guess
 
 
@@ -74,7 +74,7 @@ def _sizes(shape: FloatArray, errors: FloatArray) -> FloatArray:
 
 
 def _log_likelihood(shapes: FloatArray, errors: FloatArray, noise: float) -> FloatArray:
-    """Each hour has a variance of its own, so that one with a slip has little say."""
+    """Each hour has a variance of its own, so that one with a wrong reading weighs little."""
     squares, products, total = _sums(shapes, errors)
     left = total - products**2 / squares + 2 * noise**2
     weights = 1 / left

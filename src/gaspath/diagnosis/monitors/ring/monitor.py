@@ -8,11 +8,11 @@ import numpy as np
 
 from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.monitors.ring.columns import ALLOWABLE, SPREADS, SWIRL, change_column
-from gaspath.diagnosis.monitors.ring.decision import Decider, FuelState
+from gaspath.diagnosis.monitors.ring.decision import FaultManager, FuelState
 from gaspath.diagnosis.monitors.ring.detection import LONE_FACTOR
 from gaspath.diagnosis.monitors.ring.geometry import Geometry
 from gaspath.diagnosis.monitors.ring.operating import OperatingPoints, allowable, operating_points
-from gaspath.diagnosis.monitors.ring.readings import BEYOND_ANY_RING, blank_dead, ring_mean, spreads
+from gaspath.diagnosis.monitors.ring.readings import BEYOND_ANY_RING, UNCHANGED, blank_dead, ring_mean, spreads
 from gaspath.diagnosis.monitors.ring.records import hour_type
 from gaspath.diagnosis.monitors.ring.swirl import Chart, search_swirl
 from gaspath.diagnosis.preparation.averaging import Averager
@@ -28,21 +28,21 @@ from gaspath.domain.unit import Maintenance, Unit
 _LEAST_GAIN = 0.25  # a ring that is colder than this is not fired, whatever the load says
 _ONE_FUEL = 0.1  # an hour with more than this share of its rows on the other fuel is a changeover
 _USUAL_RISE, _USUAL_NOISE = 500.0, 1.0  # K, for a ring that the baseline does not show
-_UNCHANGED = 1e-6  # K
 _FEWEST_HOURS = 8  # of the baseline, from which the swirl is searched
-_FEWEST_PROBES = 3  # in a row
+_FEWEST_PROBES = 3  # with a reading, for a row to be used
+_LEAST_NOISE = 0.2  # K
 _DROPOUT_SHARE = 0.05  # of an hour's rows, beyond those that the other thermocouples miss too
 
 
 class _Hourly(NamedTuple):
     """By hour, what holds for the rows until the next."""
 
-    expected: FloatArray
+    expected: FloatArray  # the pattern
     alone: BoolArray  # thermocouples that show a fault by themselves
     faulty: BoolArray  # those of them that are probably at fault
     tolerance: FloatArray  # of a lone reading
-    change: FloatArray
-    swirl: FloatArray
+    change: FloatArray  # of each thermocouple from the healthy pattern, K
+    swirl: FloatArray  # degrees
 
     @classmethod
     def blank(cls, hours: int, probes: int) -> "_Hourly":
@@ -56,7 +56,7 @@ class RingWatch:
     signal: str
     rise: float  # the ring's usual temperature over the inlet's, K
     averager: Averager
-    decider: Decider
+    manager: FaultManager
     latest: _Hourly  # of one hour
     last_readings: FloatArray  # of one hour
     fuel: int = 0
@@ -86,8 +86,8 @@ class RingWatch:
             noise = _noise(deviations, points.load)
             swirl = search_swirl(geometry, chart, deviations, points.load, points.inlet, noise)
         fuels = [FuelState.start(geometry, swirl, noise) for _ in range(1 + ("liquid_fuel_flow" in unit.signals))]
-        decider, probes = Decider(geometry, chart, columns, level, fuels), geometry.probes
-        return cls(signal, rise, Averager.like(baseline.time), decider, _Hourly.blank(1, probes), np.zeros((1, probes)))
+        manager, probes = FaultManager(geometry, chart, columns, level, fuels), geometry.probes
+        return cls(signal, rise, Averager.like(baseline.time), manager, _Hourly.blank(1, probes), np.zeros((1, probes)))
 
     def enter(self, phase: Phase, time: int, ledger: Ledger) -> None:
         if self.before_baseline and phase is not Phase.BEFORE:
@@ -98,7 +98,7 @@ class RingWatch:
         parts = []
         for span, excluded in exclusion_spans(unit, self.signal, rows.time):
             if excluded:
-                self.decider.close_all(int(rows.time[span.start]), ledger)
+                self.manager.close_all(int(rows.time[span.start]), ledger)
             parts.append(self._step(unit, rows[span], status[span], ledger))
         return parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
 
@@ -108,10 +108,10 @@ class RingWatch:
 
     def _renew(self, time: int, ledger: Ledger, keep_spots: bool = False) -> None:
         """What follows is healthy by the user's word. New thermocouples mend no combustor, though."""
-        self.decider.close_all(time, ledger, keep_spots)
-        for state in self.decider.fuels:
-            (self.decider.forget_thermocouples if keep_spots else self.decider.forget)(state)
-        self.latest = _Hourly.blank(1, self.decider.geometry.probes)
+        self.manager.close_all(time, ledger, keep_spots)
+        for state in self.manager.fuels:
+            (self.manager.forget_thermocouples if keep_spots else self.manager.forget)(state)
+        self.latest = _Hourly.blank(1, self.manager.geometry.probes)
 
     def _step(self, unit: Unit, rows: Rows, status: IntArray, ledger: Ledger) -> dict[str, FloatArray]:
         points, readings = _inputs(unit, rows)
@@ -119,7 +119,7 @@ class RingWatch:
         mixed = np.abs(hourly_points.liquid - 0.5) < 0.5 - _ONE_FUEL
         history = np.vstack([self.last_readings, hourly_readings])
         self.last_readings = history[-1:].copy()
-        frozen = ~(np.abs(np.diff(history, axis=0)) > _UNCHANGED).any(axis=1)  # the historian's doing, not the gas's
+        frozen = ~(np.abs(np.diff(history, axis=0)) > UNCHANGED).any(axis=1)  # the historian's doing, not the gas's
         use = ~mixed & ~frozen & (hourly_points.median - hourly_points.inlet > _LEAST_GAIN * self.rise)
         hourly_points = OperatingPoints(*(values[use] for values in hourly_points))
         found = self._judge(unit, rows.time[last_row[use]], hourly_points, hourly_readings[use], ledger)
@@ -145,24 +145,24 @@ class RingWatch:
     def _judge(
         self, unit: Unit, time: IntArray, points: OperatingPoints, readings: FloatArray, ledger: Ledger
     ) -> _Hourly:
-        decider, probes = self.decider, self.decider.geometry.probes
+        manager, probes = self.manager, self.manager.geometry.probes
         hours, found = np.zeros(len(time), hour_type(probes)), _Hourly.blank(len(time), probes)
         hours["time"], hours["load"], hours["inlet"], hours["readings"] = time, points.load, points.inlet, readings
         hours["gain"], hours["limit"] = (points.median - points.inlet) / self.rise, points.limit
-        hours["chart_angle"] = decider.chart.at(points.load)
-        hours["terms"] = decider.chart.terms(points.load, points.inlet)
+        hours["chart_angle"] = manager.chart.at(points.load)
+        hours["terms"] = manager.chart.terms(points.load, points.inlet)
         fuels = (points.liquid > 0.5).astype(int)
         for first, end in pairwise([*np.flatnonzero(np.diff(fuels, prepend=-1)).tolist(), len(time)]):
             if fuels[first] != self.fuel:
-                decider.change_fuel(unit, self.fuel, ledger)
+                manager.change_fuel(unit, self.fuel, ledger)
                 self.fuel = int(fuels[first])
-            found.alone[first:end], found.faulty[first:end] = decider.step(unit, self.fuel, hours[first:end], ledger)
+            found.alone[first:end], found.faulty[first:end] = manager.step(unit, self.fuel, hours[first:end], ledger)
         change = np.where(hours["is_learnt"][:, None], hours["residual"] * hours["gain"][:, None], np.nan)
         return found._replace(
             expected=hours["expected"],
             tolerance=LONE_FACTOR * hours["threshold"] * hours["gain"],
             change=change.round(1) + 0.0,  # the sum turns -0 into 0
-            swirl=np.degrees(hours["angle"] + hours["correction"] * decider.chart.has_slope),
+            swirl=np.degrees(hours["angle"] + hours["correction"] * manager.chart.has_slope),
         )
 
 
@@ -193,4 +193,4 @@ def _noise(deviations: FloatArray, load: FloatArray) -> float:
     """From the changes between hours of nearly the same load."""
     moved = np.abs(np.diff(load))
     changes = np.diff(deviations, axis=0)[moved <= np.quantile(moved, 0.25)]
-    return max(MAD_TO_SD * float(np.median(np.abs(changes))) / 2**0.5, 0.2)
+    return max(MAD_TO_SD * float(np.median(np.abs(changes))) / 2**0.5, _LEAST_NOISE)

@@ -30,8 +30,8 @@ _BY_LOAD_SD = 3.0  # in units of the hourly noise, as a rougher ring also follow
 _LEAST_BY_LOAD = 2.0  # K
 _WANDER_HOURS = 250.0  # its time constant
 # The swirl's errors are much the same hour after hour (noise in the load, a chart's shape), so this many count as one.
-_REPEATS = 100.0
-_SWEEPS = 8
+_CORRELATED_HOURS = 100.0
+_SWEEPS = 8  # of Gauss-Seidel, for missing thermocouples
 
 
 class Pattern(NamedTuple):
@@ -42,7 +42,7 @@ class Pattern(NamedTuple):
     sensitivity: ComplexArray  # of the mean to the swirl's parameters: (harmonics, states, parameters)
     swirl: FloatArray
     swirl_covariance: FloatArray
-    anchor: FloatArray
+    origin: FloatArray  # see SwirlPrior
     waves: FloatArray  # (2, harmonics, probes): the cosine and the sine of each harmonic at each thermocouple
     streak_shares: FloatArray  # each harmonic's share of the turning wander
 
@@ -57,7 +57,8 @@ class Linearisation(NamedTuple):
     wander: FloatArray
 
 
-def unlearnt(geometry: Geometry, swirl: SwirlPrior, noise: float) -> Pattern:
+def prior_pattern(geometry: Geometry, swirl: SwirlPrior, noise: float) -> Pattern:
+    """The filter before any reading."""
     harmonics = np.arange(1, geometry.probes // 2 + 1)
     variances = np.zeros((len(harmonics), _STATES))
     variances[:, :_FIXED] = geometry.turning_variances()
@@ -72,7 +73,7 @@ def unlearnt(geometry: Geometry, swirl: SwirlPrior, noise: float) -> Pattern:
         np.zeros((*variances.shape, len(swirl.sd)), complex),
         swirl.parameters.copy(),
         np.diag(swirl.sd**2),
-        swirl.anchor.copy(),
+        swirl.origin.copy(),
         np.array([np.cos(phases), np.sin(phases)]),
         streaks / streaks.sum(),
     )
@@ -91,11 +92,11 @@ def workspace(pattern: Pattern) -> Linearisation:
 
 @compiled
 def swirl_angle(pattern: Pattern, angle: float, terms: FloatArray) -> tuple[float, float]:
-    """The chart's angle corrected from the anchor on; and the correction at the anchor, which moves no reading."""
+    """The chart's angle corrected from the origin on; and the correction at the origin, which moves no reading."""
     correction = 0.0
     for p in range(len(terms)):
-        angle += pattern.swirl[p] * (terms[p] - pattern.anchor[p])
-        correction += pattern.swirl[p] * pattern.anchor[p]
+        angle += pattern.swirl[p] * (terms[p] - pattern.origin[p])
+        correction += pattern.swirl[p] * pattern.origin[p]
     return angle, correction
 
 
@@ -137,7 +138,7 @@ def linearise(pattern: Pattern, terms: FloatArray, out: Linearisation) -> float:
         aliased, turning = h[m, _ALIASED] * mean[m, _ALIASED], h[m, _TURNING] * mean[m, _TURNING]
         by_angle = 1j * ((probes - m - 1) * aliased - (m + 1) * turning)
         for p in range(parameters):
-            total = by_angle * (terms[p] - pattern.anchor[p])
+            total = by_angle * (terms[p] - pattern.origin[p])
             for i in range(_STATES):
                 total += h[m, i] * sensitivity[m, i, p]
             slopes[m, p] = total
@@ -158,7 +159,7 @@ def update(
     h, cross, slopes = at.regressors, at.cross, at.slopes
     probes, parameters = len(innovation), len(pattern.swirl)
     change, gains = np.zeros(parameters), np.empty(parameters)
-    variances = np.full(len(mean), 4 * noise / probes)
+    variances = np.full(len(mean), 4 * noise / probes)  # of a harmonic's complex amplitude, for white noise
     for m in range(len(mean)):
         for i in range(_STATES):
             variances[m] += (h[m, i] * cross[m, i]).real
@@ -180,10 +181,20 @@ def update(
             for p in range(parameters):
                 sensitivity[m, i, p] -= gain * slopes[m, p]
         _update_swirl(
-            pattern.swirl_covariance, change, gains, slopes[m].real, error.real, _REPEATS / hours * variance / 2
+            pattern.swirl_covariance,
+            change,
+            gains,
+            slopes[m].real,
+            error.real,
+            _CORRELATED_HOURS / hours * variance / 2,
         )
         _update_swirl(
-            pattern.swirl_covariance, change, gains, slopes[m].imag, error.imag, _REPEATS / hours * variance / 2
+            pattern.swirl_covariance,
+            change,
+            gains,
+            slopes[m].imag,
+            error.imag,
+            _CORRELATED_HOURS / hours * variance / 2,
         )
 
     for p in range(parameters):

@@ -8,6 +8,7 @@ from gaspath.domain.kernel import compiled, kernel
 from gaspath.domain.unit import Ring
 
 BEYOND_ANY_RING = 100.0  # K; twice a healthy ring's spread, and the limit where no allowable spread applies
+UNCHANGED = 1e-6  # K; hourly means of one held value differ by less
 
 _DEAD = 0.3  # of the ring's rise over the inlet; even a combustor that is out delivers warmer air than this
 _FIRED = 150.0  # K of rise, below which the ring is cooling or cold, and unevenly so

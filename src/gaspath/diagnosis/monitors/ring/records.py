@@ -3,17 +3,12 @@
 Deviations and sizes are scaled to the baseline's usual temperature rise: divided by an hour's `gain`.
 """
 
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gaspath.diagnosis.monitors.ring.swirl import BUMPS
 from gaspath.diagnosis.preparation.voting import middle
-from gaspath.domain.arrays import FloatArray
-
-Records = NDArray[Any]
-Record = Any  # one of them, through which its array can be changed
+from gaspath.domain.arrays import FloatArray, Records
 
 
 def hour_type(probes: int) -> np.dtype[np.void]:
@@ -54,7 +49,7 @@ def deviations(hours: Records) -> FloatArray:
 STREAK = -1  # in place of a probe
 FAULT = np.dtype(
     [
-        ("serial", np.int64),
+        ("serial", np.int64),  # names its finding
         ("fuel", np.int64),  # on which it was found
         ("probe", np.int64),  # the one thermocouple that shows it, or STREAK
         ("centre", float),  # of a streak, before the swirl turns it
@@ -62,29 +57,30 @@ FAULT = np.dtype(
         ("shift", float),  # of its centre of late, which makes up for errors of the swirl
         ("spot_chance", float),  # as against a thermocouple's own fault
         ("on_all_fuels", bool),  # so surely the thermocouple's that it is followed on every fuel
-        ("unsteady", bool),  # it comes and goes
-        ("gradual", bool),
+        ("erratic", bool),  # it comes and goes
+        ("gradual", bool),  # it grew after it was found
         ("from_start", bool),  # the healthy pattern under it was never seen
         ("start", np.int64),
         ("hours", np.int64),  # for which it has been followed
         ("due", np.int64),  # the hours at which it is next reviewed
         ("fitted", np.int64),  # the hours at which its shape was last fitted
         ("threshold", float),  # when it was found
-        ("first_size", float),
-        ("reviewed_size", float),
+        ("first_size", float),  # likewise
+        ("reviewed_size", float),  # at its last review
         ("size", float),  # of late
         ("size_k", float),  # the same, not scaled
         ("peak_k", float),
         ("mean_k", float),
         ("load", float),  # its mean
-        ("seen", np.int64),  # hours in those means
+        ("mean_hours", np.int64),  # that are in those means
         ("surge", np.int64),  # hours in a row in which it has been far larger
-        ("level", float),  # below which an hour counts towards its end
+        ("end_level", float),  # below which an hour counts towards its end
         ("calm", float),  # such hours, less a penalty for the others
         ("calm_since", np.int64),
     ],
     align=True,
 )
+LIKELY_SPOT = 0.5  # from this `spot_chance`, a fault is treated as the combustor's and not the thermocouple's
 
 # A cumulative sum, with the time at which it left zero and the hours since.
 CUSUM = np.dtype([("total", float), ("start", np.int64), ("hours", np.int64)])

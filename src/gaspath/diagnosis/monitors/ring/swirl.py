@@ -1,7 +1,7 @@
 """The swirl angle: how far the turbine has turned a combustor's gas when it reaches the ring, in radians.
 
 It is the maker's chart, or a straight line in load, plus a correction that is linear in some parameters: the chart's
-scale, a slope in inlet temperature, and smooth bumps in load. The pattern filter refines those for as long as it runs.
+scale, a slope in inlet temperature, and smooth bumps in load (radial basis functions). The pattern filter refines all.
 """
 
 import math
@@ -19,7 +19,11 @@ BUMPS = len(_BUMP_LOADS)
 
 _USUAL_SLOPE = math.radians(-120)  # from no load to full load; only its size matters, as both signs are tried
 _CHART_ERROR = 0.15  # standard deviation of a chart's scale
-_CONTRADICTED = 4 * _CHART_ERROR
+_CONTRADICTED = 4 * _CHART_ERROR  # a scale this far from 1 contradicts the chart, and this near 0 shows no swirl
+_SCALES_WITH_CHART = np.linspace(-1.5, 1.5, 41)  # that are tried; a negative one is columns in the other order
+_SCALES_WITHOUT = np.linspace(-3, 3, 61)  # of the usual slope
+_SLOPE_SD, _UNSURE_SD = 1.5, 0.5  # of that scale before the search, and at least after one that showed little
+_CLIP = 8.0  # median absolute changes, beyond which a reading is a dropout
 _WRONG_CHART = 0.02  # the chance that it is for another engine, or that the columns run the other way round
 _INLET_SD = math.radians(0.2)  # for each kelvin
 _BUMP_SD = {True: math.radians(3), False: math.radians(10)}  # with and without a chart
@@ -57,7 +61,7 @@ class SwirlPrior(NamedTuple):
     parameters: FloatArray
     sd: FloatArray
     # The terms at the usual operating point. Only differences of angle can be seen, so the filter works from there.
-    anchor: FloatArray
+    origin: FloatArray
     load_sd: float  # of the hours that were searched
 
     @property
@@ -70,11 +74,11 @@ def search_swirl(
 ) -> SwirlPrior:
     """Try each scale of the chart, since a filter that starts far from the right one never finds it."""
     if chart.has_slope:
-        scales = np.linspace(-1.5, 1.5, 41)
+        scales = _SCALES_WITH_CHART
         prior = np.exp(-0.5 * ((scales - 1) / _CHART_ERROR) ** 2) / _CHART_ERROR + _WRONG_CHART
     else:
-        scales = np.linspace(-3, 3, 61)
-        prior = np.exp(-0.5 * (scales / 1.5) ** 2)
+        scales = _SCALES_WITHOUT
+        prior = np.exp(-0.5 * (scales / _SLOPE_SD) ** 2)
     some = np.unique(np.linspace(0, len(load) - 1, _MOST_HOURS).astype(int))
     angles = np.outer(scales, chart.at(load[some]))
     score = np.log(prior) + _log_likelihood(geometry, deviations[some], angles, noise)
@@ -85,17 +89,17 @@ def search_swirl(
     if chart.has_slope and (is_unsure or abs(best - 1) < _CONTRADICTED):  # the filter weighs a small error better
         best, scale_sd = 1.0, _CHART_ERROR
     elif is_unsure:
-        scale_sd = max(scale_sd, 0.5)
+        scale_sd = max(scale_sd, _UNSURE_SD)
     sd = np.r_[scale_sd, _INLET_SD, np.full(BUMPS, _BUMP_SD[chart.has_slope])]
-    anchor = chart.terms(np.median(load, keepdims=True), np.median(inlet, keepdims=True))[0]
-    return SwirlPrior(np.r_[best - 1, np.zeros(len(sd) - 1)], sd, anchor, float(np.std(load)))
+    origin = chart.terms(np.median(load, keepdims=True), np.median(inlet, keepdims=True))[0]
+    return SwirlPrior(np.r_[best - 1, np.zeros(len(sd) - 1)], sd, origin, float(np.std(load)))
 
 
 def _log_likelihood(geometry: Geometry, deviations: FloatArray, angles: FloatArray, noise: float) -> FloatArray:
     """Of each row of angles: how well a turning pattern explains, harmonic by harmonic, what a fixed one does not."""
     hours, probes = deviations.shape
     changes = deviations - np.median(deviations, axis=0)
-    largest = 8 * np.median(np.abs(changes)) + 1e-9  # so that a dropout has no say
+    largest = _CLIP * np.median(np.abs(changes)) + 1e-9
     spectrum = np.fft.rfft(np.clip(changes, -largest, largest))[:, 1:]
     total, turn = np.zeros(len(angles)), np.ones(angles.shape, complex)
     step, alias = np.exp(-1j * angles), np.exp(1j * probes * angles)
