@@ -100,3 +100,12 @@ main()
 def test_a_missing_extra_is_named_with_its_command():
     done = python("-c", "import sys; sys.modules['asyncua'] = None; import gaspath.live.sources.opcua")
     assert done.stderr.decode().strip().endswith('pip install ".[opcua]"')
+
+
+def test_a_class_name_means_one_thing():
+    homes = {}
+    for path in Path(gaspath.__file__).parent.rglob("*.py"):
+        for name in re.findall(r"^class (\w+)", path.read_text("utf-8"), re.MULTILINE):
+            homes.setdefault(name, []).append(f"{path.parent.name}/{path.name}")
+    assert len(homes) > 100
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}

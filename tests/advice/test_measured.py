@@ -10,7 +10,7 @@ from gaspath.advice.condition import by_cause
 from gaspath.advice.ranking import FleetUnit
 from gaspath.advice.summary import advise
 from gaspath.domain.clock import to_datetime, to_micros
-from gaspath.domain.findings import Finding, Kind, Spell
+from gaspath.domain.findings import Finding, FindingSpell, Kind
 from gaspath.domain.unit import Costs
 from gaspath.simulation.histories.history import simulate
 from gaspath.simulation.histories.named import plant_year
@@ -122,7 +122,7 @@ def test_output_that_has_not_been_read_for_weeks_is_no_longer_called_measured(fu
 def test_a_control_change_counts_only_within_its_episodes(full):
     record = full[0]
     at = [to_datetime(record.health.time[row]) for row in (1000, 1100, 1300)]
-    spells = (Spell(at[0], at[1]), Spell(at[2], None))
+    spells = (FindingSpell(at[0], at[1]), FindingSpell(at[2], None))
     change = Finding("c", Kind.CONTROL_CHANGE, None, at[0], at[0], None, -1.5, 0.9, (), "", spells)
     record = replace(record, findings=[*record.findings, change])
     gains = by_cause(record, np.array([900, 1050, 1200, 1400]))["control_change"].condition.control_gain

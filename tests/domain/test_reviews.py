@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gaspath.domain.findings import Finding, Kind, Remark, Spell
+from gaspath.domain.findings import Finding, FindingSpell, Kind, Remark
 from gaspath.domain.reviews import Review, reviewed, without_finding
 
 
@@ -12,7 +12,7 @@ def day(number):
 
 
 def found(kind=Kind.BLEED_LEAK, spells=((0, None),), size=2.0, signal=None, id="a", **more):
-    spells = tuple(Spell(day(start), day(end)) for start, end in spells)
+    spells = tuple(FindingSpell(day(start), day(end)) for start, end in spells)
     return Finding(id, kind, signal, spells[0].start, spells[0].start, spells[-1].end, size, 1, (), "", spells, **more)
 
 

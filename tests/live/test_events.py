@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gaspath.domain.findings import Finding, Kind, Spell
+from gaspath.domain.findings import Finding, FindingSpell, Kind
 from gaspath.live.events import NEVER, Announced, news
 
 MOMENT = datetime(2025, 3, 1, tzinfo=UTC)
@@ -28,7 +28,9 @@ def told(changes, unit="GT1", stale=None):
 
 def spell(identity, start, end=None, kind=Kind.BLEED_LEAK, signal=None, earlier=()):
     """Times are in days."""
-    spells = tuple(Spell(MOMENT + timedelta(a), b and MOMENT + timedelta(b)) for a, b in (*earlier, (start, end)))
+    spells = tuple(
+        FindingSpell(MOMENT + timedelta(a), b and MOMENT + timedelta(b)) for a, b in (*earlier, (start, end))
+    )
     return Finding(identity, kind, signal, spells[0].start, spells[0].start, spells[-1].end, 2.0, 1.0, (), "", spells)
 
 

@@ -2,11 +2,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gaspath.advice.upkeep import Recovery
+from gaspath.advice.upkeep import UpkeepGain
 from gaspath.report.work import check_of
 
 TIME = datetime(2025, 3, 1, tzinfo=UTC)
-WASH = Recovery("wash", TIME, True, True, output_gained_pct=2.0, heat_rate_gained_pct=1.0)
+WASH = UpkeepGain("wash", TIME, True, True, output_gained_pct=2.0, heat_rate_gained_pct=1.0)
 
 
 def outage(output=None, heat_rate=None, hours=(24, 24), kinds=("wash",), days=0):

@@ -11,7 +11,7 @@ from gaspath.advice.forecast import Forecast, NextWash, Projection
 from gaspath.advice.performance import Corrected, corrected
 from gaspath.advice.pricing import present_duty
 from gaspath.advice.record import Record
-from gaspath.advice.upkeep import Recovery, recoveries, washes
+from gaspath.advice.upkeep import UpkeepGain, recoveries, washes
 from gaspath.advice.verdict import Verdict, judge, level_of, open_findings
 from gaspath.advice.washable import washable_loss
 from gaspath.diagnosis.estimates import wear_of
@@ -44,7 +44,7 @@ class Summary:
     performance: Corrected | None = None
     per_running_day: Breakdown | None = None
     since_baseline: Breakdown | None = None
-    upkeep: tuple[Recovery, ...] = ()
+    upkeep: tuple[UpkeepGain, ...] = ()
     fouling_forecast: Forecast | None = None
     filter_forecast: Forecast | None = None
     next_wash: NextWash | None = None

@@ -34,7 +34,7 @@ class UpkeepEvent(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recovery:
+class UpkeepGain:
     """`before` and `after` are fouling in % for a wash, and the corrected pressure drop in Pa for a filter change."""
 
     kind: Job
@@ -85,13 +85,13 @@ def washes(record: Record, loss: Washable) -> list[UpkeepEvent]:
     return sorted(known + [UpkeepEvent(time, time, True, False) for time in new], key=lambda event: event.start)
 
 
-def recoveries(pricing: Pricing, loss: Washable, washed: Sequence[UpkeepEvent]) -> tuple[Recovery, ...]:
+def recoveries(pricing: Pricing, loss: Washable, washed: Sequence[UpkeepEvent]) -> tuple[UpkeepGain, ...]:
     done = [_wash(pricing, loss, event) for event in washed]
     done += _filter_changes(pricing, events(pricing.record, "filter_change"))
     return tuple(sorted(done, key=lambda recovery: recovery.time))
 
 
-def _wash(pricing: Pricing, loss: Washable, event: UpkeepEvent) -> Recovery:
+def _wash(pricing: Pricing, loss: Washable, event: UpkeepEvent) -> UpkeepGain:
     """Other work in the same outage, such as a new filter, is not put down to the wash."""
     record, point = pricing.record, pricing.point_of_fouling
     (output, measured), (heat_rate, metered) = (_fall(record, each, event) for each in (loss.output, loss.heat_rate))
@@ -112,7 +112,7 @@ def _wash(pricing: Pricing, loss: Washable, event: UpkeepEvent) -> Recovery:
     )
 
 
-def _filter_changes(pricing: Pricing, changed: Sequence[UpkeepEvent]) -> list[Recovery]:
+def _filter_changes(pricing: Pricing, changed: Sequence[UpkeepEvent]) -> list[UpkeepGain]:
     """A new filter gains too little for the power meter to show, so its worth is modelled from the pressure drop."""
     clogged = Condition.healthy(pricing.engine)._replace(filter_rise=np.full(1, _SOME_DROP))
     worth, done = pricing.amounts(pricing.effects(clogged)), []
@@ -131,13 +131,13 @@ def _filter_changes(pricing: Pricing, changed: Sequence[UpkeepEvent]) -> list[Re
     return done
 
 
-def _levels(record: Record, job: Job, event: UpkeepEvent) -> Recovery:
+def _levels(record: Record, job: Job, event: UpkeepEvent) -> UpkeepGain:
     """Where the job has a finding, the step is that finding's, so that one job does not get two sizes."""
     values = record.health.columns.get(COLUMNS[job])
     before, after = (None, None) if values is None else _either_side(record, values, event)
     if event.size_pct is not None and after is not None:
         before = after + event.size_pct if job == "wash" else after / (1 - event.size_pct / 100)
-    return Recovery(job, event.start, event.detected, event.declared, before, after)
+    return UpkeepGain(job, event.start, event.detected, event.declared, before, after)
 
 
 def _fall(record: Record, loss: Course, event: UpkeepEvent) -> tuple[float | None, bool]:

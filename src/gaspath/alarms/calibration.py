@@ -8,7 +8,7 @@ import numpy as np
 
 from gaspath.alarms.journal import Episode
 from gaspath.alarms.learning import learn
-from gaspath.alarms.network import Learnt, Structure, TemporalNetwork
+from gaspath.alarms.network import LearntParameters, Structure, TemporalNetwork
 from gaspath.alarms.tolerant import Scores, TolerantReasoner, among_known, probabilities, strangeness
 from gaspath.domain.arrays import FloatArray, IntArray
 
@@ -87,7 +87,7 @@ def cross_validate(episodes: Sequence[Episode], labels: Sequence[str], given: St
     return np.array(truth, dtype=np.int64), Scores(table[:, :, 0], table[:, :, 1])
 
 
-def _calibrate(learnt: Learnt, truth: IntArray, scores: Scores, prior: FloatArray) -> Learnt:
+def _calibrate(learnt: LearntParameters, truth: IntArray, scores: Scores, prior: FloatArray) -> LearntParameters:
     own = np.broadcast_to(np.eye(len(prior), dtype=bool)[truth][:, None], scores.known.shape)
     # A few episodes without a mistake do not prove that none will come: hence the term against high powers.
     losses = [power - np.log(among_known(scores.known, prior, power)[own] + 1e-12).sum() for power in _POWERS]

@@ -16,7 +16,7 @@ from gaspath.alarms.journal import Episode
 from gaspath.alarms.network import (
     Edge,
     Family,
-    Learnt,
+    LearntParameters,
     NodeState,
     Structure,
     TemporalNetwork,
@@ -75,7 +75,7 @@ def learn(episodes: Sequence[Episode], labels: Sequence[str], given: Structure) 
         given.advice,
         families={name: _family(structure, name, columns, cause) for name in nodes},
         causes=dict(zip(names.tolist(), prior.tolist(), strict=True)),
-        learnt=Learnt(horizon, tick, strangers, durations),
+        learnt=LearntParameters(horizon, tick, strangers, durations),
     )
 
 

@@ -79,7 +79,7 @@ class Durations(NamedTuple):
     table: FloatArray
 
 
-class Learnt(NamedTuple):
+class LearntParameters(NamedTuple):
     """What a learnt network knows of real journals, and of how far to trust itself."""
 
     horizon: float  # the length of the training episodes; later alarms are no evidence
@@ -154,7 +154,7 @@ class TemporalNetwork(Structure):
 
     families: dict[str, Family] = field(default_factory=dict)  # one a node, then the links of noisy-ORs
     causes: dict[str, float] = field(default_factory=dict)
-    learnt: Learnt | None = None
+    learnt: LearntParameters | None = None
 
 
 def is_node_name(name: str) -> bool:

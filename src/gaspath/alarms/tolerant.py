@@ -7,7 +7,7 @@ import numpy as np
 from gaspath.alarms.durations import DurationScore
 from gaspath.alarms.evidence import Sightings
 from gaspath.alarms.journal import Episode
-from gaspath.alarms.network import UNKNOWN, Learnt, TemporalNetwork
+from gaspath.alarms.network import UNKNOWN, LearntParameters, TemporalNetwork
 from gaspath.alarms.reasoning import EpisodeBelief, Reasoner, ranked
 from gaspath.domain.arrays import FloatArray
 
@@ -60,7 +60,7 @@ class Scores(NamedTuple):
 class TolerantReasoner(Reasoner):
     """Weighs every condition of the journal and every start of the disturbance, so nothing is impossible."""
 
-    def __init__(self, network: TemporalNetwork, learnt: Learnt) -> None:
+    def __init__(self, network: TemporalNetwork, learnt: LearntParameters) -> None:
         super().__init__(network)
         self.learnt = learnt
         self._durations = DurationScore(learnt.durations, learnt.horizon) if learnt.durations else None
@@ -166,7 +166,7 @@ def strangeness(scores: Scores, prior: FloatArray) -> FloatArray:
     return np.asarray(foreign - known)
 
 
-def probabilities(scores: Scores, prior: FloatArray, learnt: Learnt) -> FloatArray:
+def probabilities(scores: Scores, prior: FloatArray, learnt: LearntParameters) -> FloatArray:
     """Calibrated, by cause, with "unknown" last."""
     log_odds = learnt.unknown_slope * (strangeness(scores, prior) - learnt.unknown_threshold)
     unknown = np.exp(-np.logaddexp(0.0, -log_odds))[..., None]

@@ -191,7 +191,7 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Spell:
+class FindingSpell:
     start: datetime
     end: datetime | None  # None while it lasts
 
@@ -229,7 +229,7 @@ class Finding:
     probability: float
     alternatives: tuple[Cause, ...]
     message: str  # what was seen, and what to check next
-    episodes: tuple[Spell, ...] = ()
+    episodes: tuple[FindingSpell, ...] = ()
     evidence: tuple[Evidence, ...] = ()  # largest first
     column: str | None = None  # of a signal that has several: the one concerned, or nearest the spot
     size_k: float | None = None
@@ -239,9 +239,9 @@ class Finding:
     dismissal: Remark | None = None  # the one in force
 
     @property
-    def spells(self) -> tuple[Spell, ...]:
+    def spells(self) -> tuple[FindingSpell, ...]:
         """The episodes, also of a finding that was stored without them."""
-        return self.episodes or (Spell(self.start, self.end),)
+        return self.episodes or (FindingSpell(self.start, self.end),)
 
 
 class Wording(NamedTuple):

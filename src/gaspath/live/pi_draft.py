@@ -16,7 +16,7 @@ from gaspath.io.tables.layouts import Column
 from gaspath.io.unit_file.drafting.tags import engines_in
 from gaspath.io.wording import listed, quoted
 from gaspath.live.sources.kinds import PiSource
-from gaspath.live.sources.pi import PiServer, Point
+from gaspath.live.sources.pi import PiPoint, PiServer
 from gaspath.runner.init import DraftedUnit, init
 
 _SPAN = 365 * DAY  # every season, so that the draft sees the unit at its full load
@@ -73,7 +73,7 @@ def init_from_pi(
     return init(Excerpt(f"{name[0] if name else 'unit'}.csv", text.getvalue().encode()), out, force=force, model=model)
 
 
-def _hourly(server: PiServer, point: Point, hours: IntArray) -> pl.Series:
+def _hourly(server: PiServer, point: PiPoint, hours: IntArray) -> pl.Series:
     values = np.full(len(hours), np.nan)
     for first in range(0, len(hours), _HOURS_AT_ONCE):
         time, value = server.hourly(point, int(hours[first]), int(hours[first : first + _HOURS_AT_ONCE][-1]))

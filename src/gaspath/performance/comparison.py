@@ -15,7 +15,7 @@ from gaspath.domain.clock import HOUR, to_datetime, to_micros
 from gaspath.domain.errors import InputError
 from gaspath.domain.unit import Guarantee, Period, Reference, Unit
 from gaspath.performance import notes
-from gaspath.performance.corrections import FIGURES, Corrected, correct
+from gaspath.performance.corrections import FIGURES, CorrectedReadings, correct
 from gaspath.performance.readings import Readings
 from gaspath.performance.results import Comparison, Correction, PeriodPerformance, Point, Uncertainty
 from gaspath.performance.uncertainty import USUAL_SCATTER, ErrorModel, instrument_error, learn
@@ -56,7 +56,7 @@ class _Hours:
     rows: Readings
     hour: IntArray  # of each row
     readings: Readings
-    corrected: Corrected
+    corrected: CorrectedReadings
     learnt: list[ErrorModel]
     values: FloatArray  # (hours, FIGURES), without the error that was learnt; NaN for an hour that stands apart
 

@@ -27,7 +27,7 @@ _TRUST_IN_MAKER = 0.5  # the error of a maker's temperature curve, over that of 
 _Inputs = dict[str, FloatArray]
 
 
-class Step(NamedTuple):
+class CorrectionStep(NamedTuple):
     condition: str
     effect: FloatArray  # (rows, FIGURES), logarithms; compressor efficiency is corrected as a whole
     by_maker: tuple[bool, bool] = (False, False)  # for output and for heat rate
@@ -35,12 +35,12 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Corrected:
+class CorrectedReadings:
     """Logarithms of SI values, as (rows, FIGURES); NaN for what was not measured."""
 
     measured: FloatArray
     values: FloatArray
-    steps: list[Step]
+    steps: list[CorrectionStep]
     # For each figure: the terms of the corrections' error, less those at the stated conditions, and their spreads.
     terms: list[tuple[FloatArray, FloatArray]]
 
@@ -48,7 +48,9 @@ class Corrected:
         return any(step.by_maker[figure] for step in self.steps) if figure < 2 else False
 
 
-def correct(readings: Readings, stated: Guarantee, curves: Mapping[str, Curve], part_load: bool = False) -> Corrected:
+def correct(
+    readings: Readings, stated: Guarantee, curves: Mapping[str, Curve], part_load: bool = False
+) -> CorrectedReadings:
     """To base load in the stated conditions. From `part_load`, only heat rate can be told."""
     engine, (table, most) = readings.plant.engine, readings.at_base_load()
     inputs = dict(zip(INPUTS, table.T, strict=True))
@@ -63,16 +65,16 @@ def correct(readings: Readings, stated: Guarantee, curves: Mapping[str, Curve], 
     before, steps = _logs(engine, inputs, most), []
     if part_load:
         as_run = engine.predict(readings.plant.wiring.conditions(engine, readings.drivers), readings.factors)
-        steps.append(Step("load", before - _logs(engine, inputs, as_run)))
+        steps.append(CorrectionStep("load", before - _logs(engine, inputs, as_run)))
     for condition, changes, values in _changes(readings, inputs, most, stated):
         if all(np.allclose(inputs[name], value, rtol=1e-7) for name, value in changes.items()):
             continue
         earlier = dict(inputs)
         inputs |= {name: np.broadcast_to(value, len(read)) for name, value in changes.items()}
         after = _logs(engine, inputs, engine.base_load(input_table(**inputs), readings.factors))
-        step, before = Step(condition, after - before), after
+        step, before = CorrectionStep(condition, after - before), after
         if condition.endswith("_loss"):
-            step = Step(condition, _at_rated_firing(readings, inputs) - _at_rated_firing(readings, earlier))
+            step = CorrectionStep(condition, _at_rated_firing(readings, inputs) - _at_rated_firing(readings, earlier))
         steps.append(_by_maker(step, curves[condition], *values) if condition in curves and values else step)
     read = read + sum(step.effect for step in steps)
     corrected = np.column_stack([read[:, :3], _efficiency(inputs, read)])
@@ -80,7 +82,7 @@ def correct(readings: Readings, stated: Guarantee, curves: Mapping[str, Curve], 
         corrected[:, [figure != "heat_rate" for figure in FIGURES]] = np.nan
     share = readings.drivers[:, -1] / most[:, engine.outputs.index(engine.set_by)] if part_load else np.ones(len(read))
     steps = [step._replace(effect=step.effect[:, :3]) for step in steps]
-    return Corrected(measured, corrected, steps, _terms(readings, stated, curves, share, part_load))
+    return CorrectedReadings(measured, corrected, steps, _terms(readings, stated, curves, share, part_load))
 
 
 def measured_losses(readings: Readings) -> dict[str, FloatArray]:
@@ -154,7 +156,7 @@ def _efficiency(inputs: _Inputs, logs: FloatArray) -> FloatArray:
     return np.asarray(np.log(ideal / (stream(inlet.gas, 1.0, high, hot).enthalpy - inlet.enthalpy)))
 
 
-def _by_maker(step: Step, curve: Curve, measured: FloatArray, stated: float) -> Step:
+def _by_maker(step: CorrectionStep, curve: Curve, measured: FloatArray, stated: float) -> CorrectionStep:
     effect, at = step.effect.copy(), np.array(curve.at)
     points = np.append(measured, stated)
     piece = np.searchsorted(at, points).clip(1, len(at) - 1)  # the end pieces run on
@@ -164,7 +166,7 @@ def _by_maker(step: Step, curve: Curve, measured: FloatArray, stated: float) -> 
             logs = np.log(factors[piece - 1] + along * (factors[piece] - factors[piece - 1]))
             effect[:, figure] = logs[-1] - logs[:-1]
     beyond = bool(np.median(np.abs(along[:-1] - 0.5)) > 0.501 or abs(along[-1] - 0.5) > 0.501)
-    return Step(step.condition, effect, (bool(curve.output), bool(curve.heat_rate)), beyond)
+    return CorrectionStep(step.condition, effect, (bool(curve.output), bool(curve.heat_rate)), beyond)
 
 
 def _terms(

@@ -10,14 +10,14 @@ from gaspath.domain.arrays import IntArray
 from gaspath.domain.clock import to_datetime
 from gaspath.domain.signals import label
 from gaspath.domain.unit import Guarantee, Period, Unit
-from gaspath.performance.corrections import Step, measured_losses
+from gaspath.performance.corrections import CorrectionStep, measured_losses
 from gaspath.performance.readings import Readings
 
 _UNLIKELY_PCT = 10.0  # neither wear nor a maker's margin takes an engine so far from its rating
 _FLOWS = ("fuel_flow", "power", "air_flow", "exhaust_flow")  # whose plant units have no offset
 
 
-def source_of(step: Step) -> str:
+def source_of(step: CorrectionStep) -> str:
     return {
         (False, False): "model",
         (True, True): "maker",
@@ -46,7 +46,12 @@ def nothing_measured(unit: Unit, readings: Readings, periods: Sequence[Period], 
 
 
 def of_test(
-    unit: Unit, readings: Readings, periods: Sequence[Period], stated: Guarantee, steps: Sequence[Step], part_load: bool
+    unit: Unit,
+    readings: Readings,
+    periods: Sequence[Period],
+    stated: Guarantee,
+    steps: Sequence[CorrectionStep],
+    part_load: bool,
 ) -> list[str]:
     wiring, said = readings.plant.wiring, _set_aside(unit, readings, periods)
     if part_load:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gaspath.advice.estimate import Estimate
 from gaspath.advice.record import Record
-from gaspath.advice.upkeep import Recovery
+from gaspath.advice.upkeep import UpkeepGain
 from gaspath.domain.arrays import IntArray
 from gaspath.domain.clock import to_datetime, to_micros
 from gaspath.domain.unit import Maintenance, Period
@@ -34,7 +34,7 @@ class WorkTest:
     heat_rate_change_pct: Estimate | None = None
 
 
-def work_tests(record: Record, upkeep: Sequence[Recovery], since: int) -> list[WorkTest]:
+def work_tests(record: Record, upkeep: Sequence[UpkeepGain], since: int) -> list[WorkTest]:
     """For the jobs from `since` on. Those with less than a day of running between them share one test."""
     time, days = record.health.time, record.running_days
     logged = [job for job in record.unit.maintenance if job.kind != "sensor_replaced"]

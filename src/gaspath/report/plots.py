@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gaspath.report.local_time import wall_clock
-from gaspath.report.series import Series, SeriesPack
+from gaspath.report.series import PlotSeries, SeriesPack
 
 _MOST_INLINE = 2000  # points of a series that is not over time; longer ones are packed
 BLUE, ORANGE, GREEN, RED, PURPLE, TEAL, GREY = PALETTE = (
@@ -62,13 +62,17 @@ class Plot:
         if not np.isfinite(below + above).any():
             return self
         paint = {"mode": "none", "fill": "toself", "fillcolor": colour + "30", "hoverinfo": "skip"}
-        return self._add(name, draws="band", series=Series(np.asarray(x), below, above, "range", self.zone), **paint)
+        return self._add(
+            name, draws="band", series=PlotSeries(np.asarray(x), below, above, "range", self.zone), **paint
+        )
 
     def stack(self, x: ArrayLike, y: ArrayLike, name: str, colour: str | None = None) -> Self:
         """A share, piled on the earlier ones. Long series show each stretch's mean, so that shares still add up."""
         values = np.asarray(y, dtype=float)
         area = {"mode": "none", "stackgroup": "shares", "fillcolor": colour or self._next_colour()}
-        return self._add(name, draws="stack", series=Series(np.asarray(x), values, values, "mean", self.zone), **area)
+        return self._add(
+            name, draws="stack", series=PlotSeries(np.asarray(x), values, values, "mean", self.zone), **area
+        )
 
     def bars(self, x: ArrayLike, y: ArrayLike, name: str, colour: str | None = None) -> Self:
         """Upright bars over numbers or times."""
@@ -161,7 +165,7 @@ class Plot:
         at, values = np.asarray(x), np.asarray(y, dtype=float)
         if len(at) > (0 if self.zone or self.linked else _MOST_INLINE) and (at[1:] >= at[:-1]).all():
             joined: Literal["first", "range"] = "first" if draws == "points" else "range"
-            return {"draws": draws, "series": Series(at, values, values, joined, self.zone)}
+            return {"draws": draws, "series": PlotSeries(at, values, values, joined, self.zone)}
         return {"x": self._x(at), "y": _numbers(values)}
 
     def _x(self, x: ArrayLike) -> list[Any]:

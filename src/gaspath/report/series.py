@@ -27,7 +27,7 @@ _LEVELS = 1000  # at least, across a series' usual range: finer than a screen sh
 _HOLE = 3  # usual steps; a line drawn across a longer one would pass for data
 
 
-class Series(NamedTuple):
+class PlotSeries(NamedTuple):
     """For a band, `low` and `high` differ. Joined rows show their range, their first value or their mean."""
 
     x: NDArray[Any]  # rising; with a zone, microseconds since 1970 UTC
@@ -44,10 +44,10 @@ class Series(NamedTuple):
 
 @dataclass
 class SeriesPack:
-    series: list[Series] = field(default_factory=list)
+    series: list[PlotSeries] = field(default_factory=list)
     focus: set[tuple[int, int]] = field(default_factory=set)  # periods that keep their hours however old they are
 
-    def add(self, series: Series) -> int:
+    def add(self, series: PlotSeries) -> int:
         self.series.append(series)
         return len(self.series) - 1
 
@@ -65,7 +65,7 @@ class SeriesPack:
                 break
         return found
 
-    def _grains(self, series: Series) -> Iterator[IntArray]:
+    def _grains(self, series: PlotSeries) -> Iterator[IntArray]:
         """The first row of each stretch, for ever longer stretches."""
         x, holes = series.x, _holes(series.x)
         even = (x - x[0]) // ((x[-1] - x[0]) / _STRETCHES or 1)
@@ -91,7 +91,7 @@ def _holes(x: NDArray[Any]) -> BoolArray:
     return np.r_[False, steps > _HOLE * np.median(steps)] if len(steps) else np.zeros(1, bool)
 
 
-def _axis(series: Series, firsts: IntArray) -> dict[str, str]:
+def _axis(series: PlotSeries, firsts: IntArray) -> dict[str, str]:
     x, lasts = series.x, np.r_[firsts[1:], len(series.x)] - 1
     start, end = (wall_clock(x[rows], series.zone) // 1000 if series.zone else x[rows] for rows in (firsts, lasts))
     return {
@@ -101,7 +101,7 @@ def _axis(series: Series, firsts: IntArray) -> dict[str, str]:
     }
 
 
-def _values(series: Series, firsts: IntArray) -> dict[str, Any]:
+def _values(series: PlotSeries, firsts: IntArray) -> dict[str, Any]:
     known = np.isfinite(series.low) & np.isfinite(series.high)
     low = np.where(known, series.low, np.nan)
     high = low if series.high is series.low else np.where(known, series.high, np.nan)

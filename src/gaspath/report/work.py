@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from gaspath.advice.upkeep import Recovery
+from gaspath.advice.upkeep import UpkeepGain
 
 FEWEST_HOURS = 6  # on each side of a test; fewer share the weather of one afternoon
 _GAIN_ERROR_PCT = 0.5  # the weather's correction can be off by this for days
 _SAME_OUTAGE = timedelta(days=3)  # by which a job's finding may lie before its entry in the log
 
 
-def check_of(job: Recovery, tests: Sequence[Mapping[str, Any]]) -> str:
+def check_of(job: UpkeepGain, tests: Sequence[Mapping[str, Any]]) -> str:
     """In a few words. `tests` are the `work_tests` of summary.json, oldest first."""
     own = [test for test in tests if job.kind in test["kinds"] and test["time"] <= job.time + _SAME_OUTAGE]
     if not own or min(own[-1]["hours"]) < FEWEST_HOURS:

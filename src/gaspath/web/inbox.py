@@ -26,14 +26,14 @@ class Item(NamedTuple):
     is_silent: bool
 
 
-class Selection(NamedTuple):
+class InboxSelection(NamedTuple):
     label: str
     tone: str
     holds: Callable[[Item], bool]
 
 
-def _with(attention: Attention) -> Selection:
-    return Selection(*LOOKS[attention], lambda item: item.line.attention is attention)
+def _with(attention: Attention) -> InboxSelection:
+    return InboxSelection(*LOOKS[attention], lambda item: item.line.attention is attention)
 
 
 def _needs_attention(item: Item) -> bool:
@@ -41,11 +41,11 @@ def _needs_attention(item: Item) -> bool:
 
 
 SELECTIONS = {
-    "attention": Selection("Need attention", "", _needs_attention),
-    "unreviewed": Selection("To review", "", lambda item: bool(item.line.unreviewed_findings)),
+    "attention": InboxSelection("Need attention", "", _needs_attention),
+    "unreviewed": InboxSelection("To review", "", lambda item: bool(item.line.unreviewed_findings)),
     **{attention.value: _with(attention) for attention in Attention},
-    "silent": Selection("Silent", "unknown", lambda item: item.is_silent),
-    "all": Selection("All", "", lambda _: True),
+    "silent": InboxSelection("Silent", "unknown", lambda item: item.is_silent),
+    "all": InboxSelection("All", "", lambda _: True),
 }
 
 

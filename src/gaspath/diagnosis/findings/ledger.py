@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from gaspath.domain.clock import to_datetime
-from gaspath.domain.findings import KINDS, Cause, Evidence, Finding, Group, Kind, Spell, Wording
+from gaspath.domain.findings import KINDS, Cause, Evidence, Finding, FindingSpell, Group, Kind, Wording
 
 RETURN_TIME = timedelta(days=14)  # a problem that comes back within this is the same one
 _MOST_EPISODES = 200  # beyond this the oldest are joined, so that the state stays bounded
@@ -38,7 +38,7 @@ class _Problem:
     """All that is kept of one finding."""
 
     raised: datetime
-    episodes: tuple[Spell, ...]
+    episodes: tuple[FindingSpell, ...]
     latest: Assessment
     longest: Assessment  # of the longest episode that has ended, which a closed finding describes
     longest_time: timedelta = timedelta(0)
@@ -83,9 +83,9 @@ class Ledger:
         entry = self.entries[identity]
         *earlier, last = entry.episodes
         if KINDS[seen.kind].group is Group.UPKEEP:
-            entry = replace(entry, episodes=(Spell(onset, onset),), longest=seen)
+            entry = replace(entry, episodes=(FindingSpell(onset, onset),), longest=seen)
         elif onset < last.start and not earlier:
-            entry = replace(entry, episodes=(Spell(onset, None),))
+            entry = replace(entry, episodes=(FindingSpell(onset, None),))
         self._keep(identity, replace(entry, latest=seen))
 
     def close(self, key: str, end: int) -> None:
@@ -97,7 +97,7 @@ class Ledger:
         ended = last.end or max(to_datetime(end), last.start)
         if ended - last.start >= entry.longest_time:
             entry = replace(entry, longest=entry.latest, longest_time=ended - last.start)
-        self._keep(identity, replace(entry, episodes=(*earlier, Spell(last.start, ended))))
+        self._keep(identity, replace(entry, episodes=(*earlier, FindingSpell(last.start, ended))))
 
     def open_findings(self) -> list[Finding]:
         """Oldest first. Upkeep is never open."""
@@ -121,7 +121,7 @@ class Ledger:
                 del self.entries[identity]
         # An id made of the key and the time does not depend on how the rows were split.
         identity = f"{now:%Y%m%dT%H%M%S}-{key}"
-        self.entries[identity] = _Problem(now, (Spell(onset, None),), seen, seen)
+        self.entries[identity] = _Problem(now, (FindingSpell(onset, None),), seen, seen)
         self.changed[identity] = self.entries[identity].finding(identity)
         return identity
 
@@ -130,10 +130,10 @@ class Ledger:
         self.changed[identity] = entry.finding(identity)
 
 
-def _resumed(episodes: tuple[Spell, ...], onset: datetime) -> tuple[Spell, ...]:
+def _resumed(episodes: tuple[FindingSpell, ...], onset: datetime) -> tuple[FindingSpell, ...]:
     *earlier, last = episodes
     if last.end is None or onset <= last.end:
-        return (*earlier, Spell(last.start, None))
+        return (*earlier, FindingSpell(last.start, None))
     if len(episodes) >= _MOST_EPISODES:
-        episodes = (Spell(episodes[0].start, episodes[1].end), *episodes[2:])
-    return (*episodes, Spell(onset, None))
+        episodes = (FindingSpell(episodes[0].start, episodes[1].end), *episodes[2:])
+    return (*episodes, FindingSpell(onset, None))

@@ -16,7 +16,7 @@ from gaspath.diagnosis.networks.model_error import WEEK, ModelError
 from gaspath.diagnosis.networks.network import Network
 from gaspath.diagnosis.networks.reference import ReferenceFactors
 from gaspath.diagnosis.networks.scheme import Scheme
-from gaspath.diagnosis.networks.sequence import SETTLING, Trace, VerdictSequence
+from gaspath.diagnosis.networks.sequence import SETTLING, SequenceTrace, VerdictSequence
 from gaspath.diagnosis.networks.snapshots import Snapshots
 from gaspath.diagnosis.networks.uncertainty import error_covariance, estimate_wear
 from gaspath.diagnosis.networks.verdicts import LEAK, NEW_REFERENCE, SOUND, TOO_FEW_SENSORS
@@ -114,7 +114,7 @@ class Networks:
         self.beliefs = np.array([network.chain.prior for network in self.wear_networks])
         self.healthy_time, self.overhauled = time, False
 
-    def _find_abrupt_faults(self, engine: Engine, now: Snapshots, ledger: Ledger) -> tuple[Trace, FloatArray]:
+    def _find_abrupt_faults(self, engine: Engine, now: Snapshots, ledger: Ledger) -> tuple[SequenceTrace, FloatArray]:
         """Steps 4 to 6, week by week. Fills in `now.model_error`, and also returns the covariance of that."""
         weeks, traces, covariances = now.time // WEEK, [], []
         for start, end in pairwise([0, *(np.flatnonzero(np.diff(weeks)) + 1).tolist(), len(weeks)]):
@@ -129,10 +129,10 @@ class Networks:
             self.model_error.add(week.time[usable], week.temperature[usable], week.apparent[usable])
             traces.append(trace)
             covariances.append(covariance)
-        return Trace.join(traces), np.concatenate(covariances)
+        return SequenceTrace.join(traces), np.concatenate(covariances)
 
     def _wear_levels(
-        self, engine: Engine, now: Snapshots, trace: Trace, lasting_error: FloatArray
+        self, engine: Engine, now: Snapshots, trace: SequenceTrace, lasting_error: FloatArray
     ) -> dict[str, FloatArray]:
         """Steps 2 and 3: each component's whole deviation, and only the change of the others, go to its network."""
         scheme, columns = self.sequence.scheme, dict[str, FloatArray]()
@@ -150,7 +150,7 @@ class Networks:
             columns |= network.columns(levels) | {f"{network.name}_level": levels.argmax(axis=1).astype(float)}
         return columns
 
-    def _abrupt_columns(self, trace: Trace) -> dict[str, FloatArray]:
+    def _abrupt_columns(self, trace: SequenceTrace) -> dict[str, FloatArray]:
         networks = self.sequence.networks.networks
         parts = np.split(trace.beliefs, np.cumsum([len(network.states) for network in networks[:-1]]), axis=1)
         return {name: p for one, part in zip(networks, parts, strict=True) for name, p in one.columns(part).items()}

@@ -21,7 +21,7 @@ _USUAL_FOULING = 0.005  # so much fouling in the usual direction is added to tha
 _SHORTEST_BLOCK = 32  # samples that are solved at once after a change of verdict
 
 
-class Trace(NamedTuple):
+class SequenceTrace(NamedTuple):
     """One entry for each sample."""
 
     verdict: IntArray  # the one in force
@@ -48,7 +48,7 @@ class VerdictSequence:
     reference: ReferenceFactors
     verdict: int = SOUND  # in force
 
-    def run(self, engine: Engine, now: Snapshots, ledger: Ledger) -> Trace:
+    def run(self, engine: Engine, now: Snapshots, ledger: Ledger) -> SequenceTrace:
         """Faults are rare, so a block of samples is solved at once as if the verdict held, and cut where it did not."""
         parts = [self._settle(now)] if self.healthy.count < SETTLING else []
         start, length = sum(len(part.verdict) for part in parts), len(now.time)
@@ -56,7 +56,7 @@ class VerdictSequence:
             block = self._until_change(engine, now.take(slice(start, start + length)), ledger)
             done = sum(len(part.verdict) for part in block)
             parts, start, length = parts + block, start + done, max(2 * done, _SHORTEST_BLOCK)
-        return Trace.join(parts)
+        return SequenceTrace.join(parts)
 
     def restart(self, time: int, ledger: Ledger) -> None:
         """After an overhaul: close any finding, and take the next samples for the healthy engine."""
@@ -64,14 +64,14 @@ class VerdictSequence:
         self.episodes.candidate, self.verdict = Run(), SOUND
         self.healthy = ReferenceFactors(self.reference.factors, 0.0)
 
-    def _settle(self, now: Snapshots) -> Trace:
+    def _settle(self, now: Snapshots) -> SequenceTrace:
         """Take the first samples into the healthy engine's mean. Nothing is judged while that is still forming."""
         now = now.take(slice(int(np.searchsorted(self.healthy.count + np.cumsum(now.is_matched), SETTLING)) + 1))
         course = self.healthy.follow(now.matched, memory=np.inf)
         self.healthy = self.reference = course.last
         priors = np.concatenate([network.chain.prior for network in self.networks.networks])
         factors, count = course.factors[1:], len(now.time)
-        return Trace(
+        return SequenceTrace(
             verdict=np.where(now.is_matched, SOUND, TOO_FEW_SENSORS),
             matched=np.full_like(factors, np.nan),
             before=factors,
@@ -83,7 +83,7 @@ class VerdictSequence:
             beliefs=np.tile(priors, (count, 1)),
         )
 
-    def _until_change(self, engine: Engine, now: Snapshots, ledger: Ledger) -> list[Trace]:
+    def _until_change(self, engine: Engine, now: Snapshots, ledger: Ledger) -> list[SequenceTrace]:
         """The samples that kept the verdict, and then the one, if any, that changed it."""
         matched = self._match(engine, now)
         reference = self._follow(matched).factors[:-1]
@@ -135,10 +135,10 @@ class VerdictSequence:
         """An unconfirmed wash is evidence of less wear, but must not move what it is judged against."""
         return self.reference.follow(matched * np.nan if self.verdict == WASH else matched)
 
-    def _accept(self, matched: FloatArray, leak: FloatArray, beliefs: FloatArray) -> Trace:
+    def _accept(self, matched: FloatArray, leak: FloatArray, beliefs: FloatArray) -> SequenceTrace:
         course = self._follow(matched)
         self.reference = course.last
-        return Trace(
+        return SequenceTrace(
             verdict=np.full(len(matched), self.verdict),
             matched=matched,
             before=course.factors[:-1],

@@ -118,7 +118,7 @@ class Delayed(NamedTuple):
     at_exhaust: float
 
 
-class Readings(NamedTuple):
+class ControllerReadings(NamedTuple):
     power: float
     exhaust_temperature: float
     control: int
@@ -218,7 +218,7 @@ def vane_command(machine: RowenMachine, state: RowenState, drive: Drive, switche
 @kernel
 def rates(
     machine: RowenMachine, state: RowenState, drive: Drive, switches: Switches, fuel: Delayed
-) -> tuple[RowenState, Readings]:
+) -> tuple[RowenState, ControllerReadings]:
     """The rate of change of each state.
 
     Against wind-up, each integrator follows the command that was really given. While its own control is in charge
@@ -247,4 +247,4 @@ def rates(
         vanes=(clamp(vanes + drive.vane_offset, 0.0, 1.0) - state.vanes) / machine.vane_lag,
         premix=premix,
     )
-    return change, Readings(power, exhaust, control)
+    return change, ControllerReadings(power, exhaust, control)

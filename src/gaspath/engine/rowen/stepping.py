@@ -11,9 +11,9 @@ from gaspath.engine.rowen.blocks import (
     SELF_SUSTAINING_SPEED,
     STARTING,
     STOPPED,
+    ControllerReadings,
     Delayed,
     Drive,
-    Readings,
     RowenMachine,
     RowenState,
     Switches,
@@ -216,7 +216,9 @@ def _moved(state: RowenState, change: RowenState, time: float) -> RowenState:
 
 
 @kernel
-def _sample(machine: RowenMachine, state: RowenState, drive: Drive, switches: Switches, readings: Readings) -> Sample:
+def _sample(
+    machine: RowenMachine, state: RowenState, drive: Drive, switches: Switches, readings: ControllerReadings
+) -> Sample:
     return Sample(
         speed=state.speed,
         load=readings.power,

@@ -20,13 +20,13 @@ MOST_ROWS = 20_000  # over two years of hours
 
 
 @dataclass(frozen=True)
-class Forecast:
+class WeatherForecast:
     time: IntArray  # strictly rising
     weather: dict[str, FloatArray]  # by signal, in SI units
     notes: tuple[str, ...]
 
 
-def read_forecast(source: Source, unit_file: UnitFile, last_row: int) -> Forecast:
+def read_forecast(source: Source, unit_file: UnitFile, last_row: int) -> WeatherForecast:
     """Where the unit's rows have no stamps, neither need the forecast's: they follow `last_row`."""
     channels = {name: unit_file.channels[name] for name in WEATHER if name in unit_file.channels}
     thermometers = [column for name in (OUTSIDE, INLET) if name in channels for column in channels[name].columns]
@@ -72,4 +72,4 @@ def read_forecast(source: Source, unit_file: UnitFile, last_row: int) -> Forecas
                 )
     if np.isnan([weather[name] for name in (OUTSIDE, INLET) if name in weather]).all():
         raise InputError(f"{place}: no row has a temperature.")
-    return Forecast(time, weather, (*table.notes, *rejection_notes(table.rejected)))
+    return WeatherForecast(time, weather, (*table.notes, *rejection_notes(table.rejected)))

@@ -35,7 +35,7 @@ class Tally:
     engines: EngineFilter = field(default_factory=lambda: EngineFilter({}))
 
 
-class Marks(NamedTuple):
+class QualityMarks(NamedTuple):
     """Quality codes whose heading does not tell their system."""
 
     column: str
@@ -54,7 +54,7 @@ class Block:
     columns: dict[str, Column]  # where each came from
     time_columns: tuple[str, ...]
     units: dict[str, set[str]] = field(default_factory=dict)  # that stand in each column's cells
-    marks: list[Marks] = field(default_factory=list)  # that `apply_marks` has yet to judge
+    marks: list[QualityMarks] = field(default_factory=list)  # that `apply_marks` has yet to judge
     sheet: str = ""  # its title, in a workbook
 
     def __len__(self) -> int:

@@ -42,7 +42,7 @@ class Column(NamedTuple):
     quality: tuple[Judge, ...] = ()
 
 
-class Group(NamedTuple):
+class ColumnGroup(NamedTuple):
     """Columns that share their times."""
 
     time: tuple[str, ...]  # none, one, or a date and a clock
@@ -51,7 +51,7 @@ class Group(NamedTuple):
     unit: str | None = None  # and the one that gives its unit
 
 
-def groups_of(sheet: Sheet, time: Sequence[str] = (), wanted: Sequence[str] = ()) -> list[Group]:
+def groups_of(sheet: Sheet, time: Sequence[str] = (), wanted: Sequence[str] = ()) -> list[ColumnGroup]:
     """The sheet's layout. `time` and `wanted` are the names that the user gave, if any."""
     stamps = [name for name in sheet.names if _holds_times(sheet, name)]
     if pairs := _pairs(sheet, stamps):
@@ -61,7 +61,7 @@ def groups_of(sheet: Sheet, time: Sequence[str] = (), wanted: Sequence[str] = ()
     rest = [name for name in sheet.names if name not in clock and name not in stamps]
     if clock and (long := _long(sheet, clock, rest, wanted)):
         return [long]
-    return [Group(clock, _wide(sheet, rest, wanted))]
+    return [ColumnGroup(clock, _wide(sheet, rest, wanted))]
 
 
 def _written(sheet: Sheet, name: str) -> str:
@@ -114,7 +114,7 @@ def _dated(cell: str) -> str:
     return re.sub(MIDNIGHT, "", cell)
 
 
-def _pairs(sheet: Sheet, stamps: list[str]) -> list[Group]:
+def _pairs(sheet: Sheet, stamps: list[str]) -> list[ColumnGroup]:
     places = [sheet.names.index(name) for name in stamps]
     groups = []
     for start, end in pairwise([*places, len(sheet.names)] if len(places) > 1 else []):
@@ -126,7 +126,7 @@ def _pairs(sheet: Sheet, stamps: list[str]) -> list[Group]:
             return []
         if len(columns) == 1:
             columns = [_named_by_time(sheet, columns[0], time[0])]
-        groups.append(Group(time, columns))
+        groups.append(ColumnGroup(time, columns))
     return groups
 
 
@@ -139,7 +139,7 @@ def _named_by_time(sheet: Sheet, column: Column, time: str) -> Column:
     return column._replace(labels=(*telling, column.name))
 
 
-def _long(sheet: Sheet, time: tuple[str, ...], names: list[str], wanted: Sequence[str]) -> Group | None:
+def _long(sheet: Sheet, time: tuple[str, ...], names: list[str], wanted: Sequence[str]) -> ColumnGroup | None:
     if set(wanted) & set(names) or any(closeness(tag, [name]) > 1 for tag in wanted for name in names):
         return None
     qualities = _qualities(sheet, names)
@@ -158,7 +158,7 @@ def _long(sheet: Sheet, time: tuple[str, ...], names: list[str], wanted: Sequenc
     if not tags or not values:
         return None
     column = Column(values[0], (values[0],), None, _most_telling(sheet, qualities))
-    return Group(time, [column], tags[0], next(iter(units), None))
+    return ColumnGroup(time, [column], tags[0], next(iter(units), None))
 
 
 def _most_telling(sheet: Sheet, qualities: list[str]) -> tuple[Judge, ...]:

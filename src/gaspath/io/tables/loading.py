@@ -11,10 +11,10 @@ import polars as pl
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.clock import DAY
 from gaspath.domain.errors import InputError
-from gaspath.io.tables.blocks import Block, Marks, Tally
+from gaspath.io.tables.blocks import Block, QualityMarks, Tally
 from gaspath.io.tables.delimited import OVERFLOW
 from gaspath.io.tables.headings import Holds, closeness
-from gaspath.io.tables.layouts import Column, Group, groups_of
+from gaspath.io.tables.layouts import Column, ColumnGroup, groups_of
 from gaspath.io.tables.numbers import States, is_state, reject, reject_fillers, to_numbers
 from gaspath.io.tables.quality import BAD_QUALITY, read_marks
 from gaspath.io.tables.sheets import Sheet
@@ -42,7 +42,7 @@ class Request:
 def load_sheet(sheet: Sheet, request: Request, tally: Tally) -> list[Block]:
     groups = groups_of(sheet, request.time, request.columns or ())
     if not request.stamped:
-        groups = [Group((), [column for group in groups for column in group.columns])]
+        groups = [ColumnGroup((), [column for group in groups for column in group.columns])]
     tally.notes += sheet.notes
     tally.decimal = sheet.decimal or tally.decimal
     tally.seen |= {column.labels[0]: column for group in groups if not group.tag for column in group.columns}
@@ -109,14 +109,14 @@ class _Loader:
     sheet: Sheet
     request: Request
     tally: Tally
-    group: Group
+    group: ColumnGroup
     chosen: dict[str, Column]
     walls: defaultdict[str, list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))  # by tag, or ""
     parts: defaultdict[str, list[FloatArray]] = field(default_factory=lambda: defaultdict(list))
     tags: dict[str, Column | None] = field(default_factory=dict)  # None for those not wanted
     counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     units: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    marks: defaultdict[str, list[Marks]] = field(default_factory=lambda: defaultdict(list))
+    marks: defaultdict[str, list[QualityMarks]] = field(default_factory=lambda: defaultdict(list))
     untimed: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -204,7 +204,7 @@ class _Loader:
                 condemned, codes = verdicts[judge]
                 reject(values, condemned & np.isfinite(values), BAD_QUALITY, reasons)
                 if codes is not None:
-                    self.marks[name].append(Marks(name, judge.heading, sum(map(len, self.parts[name])), codes))
+                    self.marks[name].append(QualityMarks(name, judge.heading, sum(map(len, self.parts[name])), codes))
             reject_fillers(values, self.request.fillers, reasons)
             self.parts[name].append(values)
 

@@ -16,7 +16,7 @@ from gaspath.io.results.fleet_files import UNIT_FILE
 from gaspath.io.unit_file.reader import UnitFile, read_unit
 from gaspath.live.delivery import Deliverer
 from gaspath.live.serving.pacing import DIAGNOSIS
-from gaspath.live.serving.reporter import Reporter
+from gaspath.live.serving.reporter import ServedOutlet
 from gaspath.live.serving.roster import Roster
 from gaspath.live.store.session import TakenError
 from gaspath.live.store.sharing import FleetSession
@@ -150,7 +150,7 @@ class Follower:
             unit_file,
             partial(open_feed, None, timing=shared.timing),
             Store(shared.session, unit_file.unit.name),
-            Reporter(self.folder.name, shared.roster, shared.timing, lambda: shared.session.claimed),
+            ServedOutlet(self.folder.name, shared.roster, shared.timing, lambda: shared.session.claimed),
             shared.method,
             shared.timing,
             shared.webhook,

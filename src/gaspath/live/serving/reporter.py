@@ -18,7 +18,7 @@ from gaspath.live.stored_diagnosis import stored_diagnosis
 from gaspath.live.timing import WatchTiming
 
 
-class Reporter:
+class ServedOutlet:
     """The `Outlet` of a served unit. `fleet_size` gives the number of units that this process owns."""
 
     def __init__(self, folder: str, roster: Roster, timing: WatchTiming, fleet_size: Callable[[], int]) -> None:

@@ -16,7 +16,7 @@ from gaspath.io.wording import quoted
 from gaspath.live.secrets import public
 from gaspath.live.sources.kinds import OpcUaSource
 from gaspath.live.sources.opcua_connection import BlockingPortal, check_options, connect, ua
-from gaspath.live.sources.tags import Page, TagError, UnknownTagError
+from gaspath.live.sources.tags import TagError, TagPage, UnknownTagError
 
 PAGE_VALUES = 10_000  # about 250 kB, well under the usual limits on a message
 _FEWEST_VALUES = 100  # a server that cannot send these is not helped by a smaller count
@@ -76,7 +76,7 @@ class _Session:
     async def _read(self, attribute: Any) -> list[Any]:
         return await self._client.read_attributes(list(self._nodes.values()), attribute) if self._nodes else []
 
-    def page(self, tag: str, start: int, end: int) -> Page:
+    def page(self, tag: str, start: int, end: int) -> TagPage:
         if tag not in self._nodes:
             raise UnknownTagError(f"is in the namespace {quoted(self._ids[tag].NamespaceUri)}, which the server lacks")
         if self._values[tag].StatusCode.name in _UNKNOWN:
@@ -86,7 +86,7 @@ class _Session:
             page := self._history(tag, start, end)
         ):
             return page
-        return Page(np.array([end - 1]), np.array([_number(self._values[tag])]), end, is_current=True)
+        return TagPage(np.array([end - 1]), np.array([_number(self._values[tag])]), end, is_current=True)
 
     def value_before(self, tag: str, time: int) -> float | None:
         one = replace(self._requests[tag], count=1)
@@ -96,7 +96,7 @@ class _Session:
             return None
         return _number(values[0]) if values and (_time(values[0]) or time) < time else None
 
-    def _history(self, tag: str, start: int, end: int) -> Page | None:
+    def _history(self, tag: str, start: int, end: int) -> TagPage | None:
         """None if there is none: some servers grant a right that they cannot serve."""
         request = self._requests[tag]
         while True:
@@ -120,7 +120,7 @@ class _Session:
         if values and not stamped:
             raise TagError("has a history without time stamps")
         time, number = np.array([t for t, _ in stamped], np.int64), np.array([n for _, n in stamped], np.float64)
-        return Page.of(time, number, start, stop, is_cut=is_cut)
+        return TagPage.of(time, number, start, stop, is_cut=is_cut)
 
     async def _read_raw(self, node: Any, request: _Request, start: int, stop: int) -> tuple[list[Any], bool]:
         """About `request.count` values, and whether there may be more.

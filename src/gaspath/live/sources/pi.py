@@ -18,7 +18,7 @@ from gaspath.io.tables.numbers import REJECTED, States, is_state, state_code
 from gaspath.io.wording import listed, quoted
 from gaspath.live.sources.kinds import PiSource
 from gaspath.live.sources.pi_api import PiReplyError, PiWebApi, errors_in
-from gaspath.live.sources.tags import Page, TagError, UnknownTagError
+from gaspath.live.sources.tags import TagError, TagPage, UnknownTagError
 
 PAGE_VALUES = 20_000  # about 2 MB of JSON; a server allows 150,000 unless its administrator has lowered that
 _DEFAULT_COUNT = 1_000  # the API's own page size, which any server allows
@@ -28,7 +28,7 @@ _POINT_FIELDS = ("WebId", "Name", "Descriptor", "EngineeringUnits", "PointType")
 _VALUE_FIELDS = ";".join(f"Items.{name}" for name in ("Timestamp", "Value", "Good", "Questionable", "Errors"))
 
 
-class Point(NamedTuple):
+class PiPoint(NamedTuple):
     stream: str  # its path in the API
     name: str
     description: str
@@ -52,7 +52,7 @@ class PiServer:
         self.name = self._api.name
         self.identity = " ".join([self.name, source.data_server or "", *sorted(source.tag_prefix + t for t in tags)])
         self._archive: dict[str, Any] | None = None
-        self._points: dict[str, Point] = {}
+        self._points: dict[str, PiPoint] = {}
         self._count = PAGE_VALUES
 
     @contextmanager
@@ -60,7 +60,7 @@ class PiServer:
         with closing(self._api):
             yield self
 
-    def page(self, tag: str, start: int, end: int) -> Page:
+    def page(self, tag: str, start: int, end: int) -> TagPage:
         try:
             return self._recorded(self._point(tag), start, end)
         except PiReplyError as error:
@@ -79,24 +79,24 @@ class PiServer:
         items = self._api.get(f"{point.stream}/recorded", _VALUE_FIELDS, maxCount=1, **backwards).get("Items")
         return _number(items[0], point) if items else None
 
-    def search(self, pattern: str) -> list[Point]:
+    def search(self, pattern: str) -> list[PiPoint]:
         """The points whose names fit a pattern, in which * and ? are wild."""
         path = f"dataservers/{quote(self._data_server()['WebId'], safe='')}/points"
         fields, points = ";".join(f"Items.{name}" for name in _POINT_FIELDS), []
         for first in count(0, _DEFAULT_COUNT):
             reply = self._api.get(path, fields, nameFilter=pattern, startIndex=first, maxCount=_DEFAULT_COUNT)
-            points += [Point.of(item) for item in reply.get("Items") or []]
+            points += [PiPoint.of(item) for item in reply.get("Items") or []]
             if len(points) < first + _DEFAULT_COUNT:
                 break
         return points
 
-    def hourly(self, point: Point, start: int, end: int) -> tuple[IntArray, FloatArray]:
+    def hourly(self, point: PiPoint, start: int, end: int) -> tuple[IntArray, FloatArray]:
         """A point's values as the server interpolates them, for at most 1,000 hours."""
         span = {"startTime": _stamp(start), "endTime": _stamp(end), "interval": "1h"}
         items = self._api.get(f"{point.stream}/interpolated", _VALUE_FIELDS, **span).get("Items") or []
         return self._samples([item for item in items if not item.get("Errors")], point)
 
-    def _recorded(self, point: Point, start: int, end: int) -> Page:
+    def _recorded(self, point: PiPoint, start: int, end: int) -> TagPage:
         span = {"startTime": _stamp(start), "endTime": _stamp(end), "boundaryType": "Inside"}
         items = self._api.get(f"{point.stream}/recorded", _VALUE_FIELDS, maxCount=self._count, **span).get("Items")
         if not isinstance(items, list):
@@ -109,22 +109,22 @@ class PiServer:
         time, value = self._samples([item for item in items if item.get("Timestamp")], point)
         if failure and not (time > start).any():
             raise PiReplyError(self.name, 200, errors_in(failure))
-        return Page.of(time, value, start, end, is_cut=is_cut or failure is not None)
+        return TagPage.of(time, value, start, end, is_cut=is_cut or failure is not None)
 
-    def _samples(self, items: list[dict[str, Any]], point: Point) -> tuple[IntArray, FloatArray]:
+    def _samples(self, items: list[dict[str, Any]], point: PiPoint) -> tuple[IntArray, FloatArray]:
         stamps = pl.Series([item.get("Timestamp") for item in items], dtype=pl.String)
         time = stamps.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
         if time.null_count():
             raise PiReplyError(self.name, 200, f"with the stamp {quoted(str(stamps.filter(time.is_null())[0]))}")
         return time.cast(pl.Int64).to_numpy(), np.array([_number(item, point) for item in items], np.float64)
 
-    def _point(self, tag: str) -> Point:
+    def _point(self, tag: str) -> PiPoint:
         if tag not in self._points:
             path = tag if tag.startswith("\\\\") else self._source.tag_prefix + tag
             if not path.startswith("\\\\"):
                 path = f"\\\\{self._data_server()['Name']}\\{path}"
             found = self._api.get("attributes" if "|" in path else "points", ";".join(_POINT_FIELDS), path=path)
-            self._points[tag] = Point.of(found)._replace(by_name=self._states.get(tag) is States.WORDS)
+            self._points[tag] = PiPoint.of(found)._replace(by_name=self._states.get(tag) is States.WORDS)
         return self._points[tag]
 
     def _data_server(self) -> dict[str, Any]:
@@ -155,7 +155,7 @@ def _stamp(time: int) -> str:
     return f"{to_datetime(time):%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
-def _number(item: dict[str, Any], point: Point) -> float:
+def _number(item: dict[str, Any], point: PiPoint) -> float:
     value = item.get("Value")
     if not item.get("Good", True) or item.get("Questionable") or item.get("Errors"):
         return REJECTED

@@ -34,7 +34,7 @@ class UnknownTagError(TagError):
     """Most likely its name is misspelt; but a server that is starting up may say the same."""
 
 
-class Page(NamedTuple):
+class TagPage(NamedTuple):
     """Some values of one tag, in time order. Times are microseconds."""
 
     time: IntArray
@@ -62,7 +62,7 @@ class Page(NamedTuple):
 
 
 class TagSession(Protocol):
-    def page(self, tag: str, start: int, end: int) -> Page:
+    def page(self, tag: str, start: int, end: int) -> TagPage:
         """The first values from `start`, and before `end`. Raises TagError if only this tag is at fault."""
 
     def value_before(self, tag: str, time: int) -> float | None:

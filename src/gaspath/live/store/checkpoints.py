@@ -13,7 +13,7 @@ from gaspath.live.store.trees import Packed
 SPACING = 6 * HOUR  # of the newest checkpoints. It doubles with age, so that five years need about 15
 
 
-class _Entry(NamedTuple):
+class _Checkpoint(NamedTuple):
     digest: str
     arrays: frozenset[str]
 
@@ -26,7 +26,7 @@ class Checkpoints:
         listing = sa.select(CHECKPOINTS.c.last_row, CHECKPOINTS.c.digest, CHECKPOINTS.c.arrays)
         with scope.transaction() as connection:
             rows = connection.execute(listing.where(CHECKPOINTS.c.unit == scope.unit))
-            self._entries = {row.last_row: _Entry(row.digest, frozenset(row.arrays)) for row in rows}
+            self._entries = {row.last_row: _Checkpoint(row.digest, frozenset(row.arrays)) for row in rows}
             self._arrays = set(connection.scalars(sa.select(ARRAYS.c.name).where(ARRAYS.c.unit == scope.unit)))
 
     @property
@@ -56,7 +56,7 @@ class Checkpoints:
                     ARRAYS.insert(), [{"unit": unit, "name": n, "content": packed.arrays[n]} for n in new]
                 )
             self._arrays |= new
-            self._entries[time] = _Entry(digest, frozenset(packed.arrays))
+            self._entries[time] = _Checkpoint(digest, frozenset(packed.arrays))
             self._drop(self._entries.keys() - {time, *oldest.values()})
 
     def drop_from(self, start: int | None) -> None:

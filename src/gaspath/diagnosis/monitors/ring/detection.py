@@ -11,7 +11,7 @@ import numpy as np
 
 from gaspath.diagnosis.monitors.ring.following import follow_faults
 from gaspath.diagnosis.monitors.ring.geometry import TURN, Geometry
-from gaspath.diagnosis.monitors.ring.pattern import Linearisation, Pattern, linearise, predict, swirl_angle, update
+from gaspath.diagnosis.monitors.ring.pattern import Pattern, PatternWorkspace, linearise, predict, swirl_angle, update
 from gaspath.diagnosis.monitors.ring.readings import median_of, stands_alone
 from gaspath.diagnosis.monitors.ring.records import CUSUM, LIKELY_SPOT, MISFIT
 from gaspath.diagnosis.preparation.voting import MAD_TO_SD
@@ -93,7 +93,9 @@ class Detectors(NamedTuple):
 
 
 @kernel
-def run(hours: Records, first: int, pattern: Pattern, detectors: Detectors, faults: Records, at: Linearisation) -> int:
+def run(
+    hours: Records, first: int, pattern: Pattern, detectors: Detectors, faults: Records, at: PatternWorkspace
+) -> int:
     """Go on from hour `first` until one needs a decision, and return that hour; or the number of hours."""
     probes = len(detectors.previous)
     errors, spots, near, scratch = np.empty(probes), np.empty(probes), np.empty(probes), np.empty(2 * probes)

@@ -47,7 +47,7 @@ class Pattern(NamedTuple):
     streak_shares: FloatArray  # each harmonic's share of the turning wander
 
 
-class Linearisation(NamedTuple):
+class PatternWorkspace(NamedTuple):
     """What `predict` and `linearise` leave for `update`, by harmonic."""
 
     regressors: ComplexArray
@@ -84,10 +84,10 @@ def forget_offsets(pattern: Pattern) -> None:
     pattern.covariance[:, _FIXED, _FIXED] += 2 * _FIXED_SD**2 / len(pattern.mean)
 
 
-def workspace(pattern: Pattern) -> Linearisation:
+def workspace(pattern: Pattern) -> PatternWorkspace:
     by_probe = np.zeros(pattern.waves.shape[2])
     slopes = np.zeros((len(pattern.mean), len(pattern.swirl)), complex)
-    return Linearisation(np.zeros_like(pattern.mean), np.zeros_like(pattern.mean), slopes, by_probe, by_probe.copy())
+    return PatternWorkspace(np.zeros_like(pattern.mean), np.zeros_like(pattern.mean), slopes, by_probe, by_probe.copy())
 
 
 @compiled
@@ -101,7 +101,7 @@ def swirl_angle(pattern: Pattern, angle: float, terms: FloatArray) -> tuple[floa
 
 
 @compiled
-def predict(pattern: Pattern, angle: float, terms: FloatArray, out: Linearisation) -> None:
+def predict(pattern: Pattern, angle: float, terms: FloatArray, out: PatternWorkspace) -> None:
     """Fill in this hour's regressors and pattern."""
     mean, waves, h, reference, wander = pattern.mean, pattern.waves, out.regressors, out.reference, out.wander
     probes, step = waves.shape[2], complex(math.cos(angle), -math.sin(angle))
@@ -122,7 +122,7 @@ def predict(pattern: Pattern, angle: float, terms: FloatArray, out: Linearisatio
 
 
 @compiled
-def linearise(pattern: Pattern, terms: FloatArray, out: Linearisation) -> float:
+def linearise(pattern: Pattern, terms: FloatArray, out: PatternWorkspace) -> float:
     """After `predict`, fill in the rest. Returns the variance of the reference at one thermocouple."""
     mean, covariance, sensitivity = pattern.mean, pattern.covariance, pattern.sensitivity
     h, cross, slopes = out.regressors, out.cross, out.slopes
@@ -151,7 +151,7 @@ def linearise(pattern: Pattern, terms: FloatArray, out: Linearisation) -> float:
 
 @compiled
 def update(
-    pattern: Pattern, at: Linearisation, innovation: FloatArray, noise: float, wander: float, hours: int
+    pattern: Pattern, at: PatternWorkspace, innovation: FloatArray, noise: float, wander: float, hours: int
 ) -> None:
     """Learn from one hour, and let the wander go on for so many. `noise` and `wander` are variances at one probe."""
     kept = math.exp(-hours / _WANDER_HOURS)

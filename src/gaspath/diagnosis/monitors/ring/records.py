@@ -3,7 +3,6 @@
 Deviations and sizes are scaled to the baseline's usual temperature rise: divided by an hour's `gain`.
 """
 
-
 import numpy as np
 
 from gaspath.diagnosis.monitors.ring.swirl import BUMPS

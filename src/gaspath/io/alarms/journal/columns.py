@@ -8,7 +8,7 @@ from gaspath.domain.errors import InputError
 from gaspath.domain.units import is_unit
 from gaspath.io.alarms.journal.headers import ROLES, plain_header
 from gaspath.io.alarms.journal.identity import counts_occurrences, determines, identifying_column
-from gaspath.io.alarms.journal.states import Change, is_code, is_condition, read_state
+from gaspath.io.alarms.journal.states import AlarmChange, is_code, is_condition, read_state
 from gaspath.io.tables.stamp_formats import EXCEL_DAY_ZERO
 from gaspath.io.wording import listed, quoted, suggestion
 
@@ -88,8 +88,8 @@ def _state_columns(cells: pl.DataFrame, by_header: list[str], roles: dict[str, s
         changes = {read_state(value)[0] for value in values} if len(values) <= _MAX_STATES else set()
         if column in by_header and 1 < len(values) <= _MAX_STATES and all(map(is_code, values)):
             numbered.append(column)
-        raises = column in by_header or (Change.ACTIVE in changes and Change.UNSAID not in changes)
-        if Change.CLEARED in changes and raises and plain_header(column) not in ROLES["description"]:
+        raises = column in by_header or (AlarmChange.ACTIVE in changes and AlarmChange.UNSAID not in changes)
+        if AlarmChange.CLEARED in changes and raises and plain_header(column) not in ROLES["description"]:
             with_returns.append(column)
     return with_returns + numbered + by_header
 

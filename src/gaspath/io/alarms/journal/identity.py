@@ -3,7 +3,7 @@
 import polars as pl
 
 from gaspath.io.alarms.journal.headers import CODES, NAMES, TEXTS, plain_header
-from gaspath.io.alarms.journal.states import Change
+from gaspath.io.alarms.journal.states import AlarmChange
 from gaspath.io.tables.headings import plain_name
 from gaspath.io.wording import listed
 
@@ -58,7 +58,7 @@ def spelt_alike(changes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 def told_apart(changes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Add to the condition a code or message in which alarms of one tag differ, if their returns repeat it."""
-    key, is_active = ["tag", "condition"], pl.col("change") == Change.ACTIVE.value
+    key, is_active = ["tag", "condition"], pl.col("change") == AlarmChange.ACTIVE.value
     for role in ("code", "description"):
         kinds = changes.filter(is_active).group_by(*key, role).len()
         if len(kinds) == len(kinds.select(key).unique()):
@@ -67,7 +67,7 @@ def told_apart(changes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
         several = detail.filter(is_active & (detail != "")).n_unique().over(key) > 1
         marked = changes.with_columns(detail=pl.when(several).then(detail).otherwise(pl.lit("")))
         shared = marked.filter(several)
-        raised, returns = shared.filter(is_active), shared.filter(pl.col("change") == Change.CLEARED.value)
+        raised, returns = shared.filter(is_active), shared.filter(pl.col("change") == AlarmChange.CLEARED.value)
         if raised.is_empty() or not _names_alarms(raised, returns, [*key, "detail"], role):
             continue
         condition = (pl.col("condition") + " " + pl.col("detail")).str.strip_chars()

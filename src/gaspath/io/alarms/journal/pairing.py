@@ -5,7 +5,7 @@ import polars as pl
 
 from gaspath.alarms.journal import Journal, Window, pair_up, resolution
 from gaspath.domain.clock import MINUTE
-from gaspath.io.alarms.journal.states import Change
+from gaspath.io.alarms.journal.states import AlarmChange
 
 _CLOCK_SKEW = MINUTE  # between two devices that stamp an alarm and its return
 
@@ -22,13 +22,13 @@ def joined_files(parts: list[pl.DataFrame]) -> pl.DataFrame:
 def journal_of(changes: pl.DataFrame, zone: str, notes: list[str]) -> Journal:
     every_time = changes["time"].to_numpy()
     span = Window(int(every_time.min()), int(every_time.max()) + 1)
-    others = int((changes["change"] == Change.OTHER.value).sum())
+    others = int((changes["change"] == AlarmChange.OTHER.value).sum())
     notes = [*notes, *([f"{others:,} acknowledgements and the like are not counted as alarms."] if others else [])]
-    active = changes.filter(pl.col("change") == Change.ACTIVE.value)
+    active = changes.filter(pl.col("change") == AlarmChange.ACTIVE.value)
     alarms = active.unique(["tag", "condition"], keep="first").select("tag", "condition", "description")
     alarms = alarms.with_columns(name=(pl.col("tag") + " " + pl.col("condition")).str.strip_chars())
     alarms = alarms.with_columns(index=pl.col("name").rank("dense").cast(pl.Int64) - 1).sort("index")
-    lines = changes.filter(pl.col("change") != Change.OTHER.value).select(
+    lines = changes.filter(pl.col("change") != AlarmChange.OTHER.value).select(
         "tag", "condition", "change", "time", "content"
     )
     lines = lines.with_row_index("line")
@@ -39,12 +39,12 @@ def journal_of(changes: pl.DataFrame, zone: str, notes: list[str]) -> Journal:
     )
     general = general.drop("index").join(alarms.select("tag", "index"), on="tag")
     lines = pl.concat([named.drop_nulls("index"), general]).sort("index", "time", "line")
-    has_returns = bool((changes["change"] == Change.CLEARED.value).any())
+    has_returns = bool((changes["change"] == AlarmChange.CLEARED.value).any())
     # With coarse stamps and no returns between them, equal lines are what an alarm that repeats looks like.
     if has_returns or resolution(every_time) < MINUTE:
         lines = _without_repeats(lines, notes)
     lines = _early_returns_mended(lines, notes).sort("line")
-    is_active = (lines["change"] == Change.ACTIVE.value).to_numpy()
+    is_active = (lines["change"] == AlarmChange.ACTIVE.value).to_numpy()
     if not has_returns:
         notes.append("The journal holds no returns to normal, so it cannot tell how long an alarm stood.")
     descriptions = dict(alarms.select("name", "description").iter_rows())
@@ -59,7 +59,9 @@ def _without_repeats(lines: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if not lines["follows"].any():
         return lines
     kept = lines.unique(["run", "content"], keep="first", maintain_order=True)
-    before, after = (int((part["follows"] & (part["change"] == Change.ACTIVE.value)).sum()) for part in (lines, kept))
+    before, after = (
+        int((part["follows"] & (part["change"] == AlarmChange.ACTIVE.value)).sum()) for part in (lines, kept)
+    )
     if before > after:
         notes.append(f"{before - after:,} alarms were logged twice with the same stamp, and are counted once.")
     if after:
@@ -73,14 +75,14 @@ def _without_repeats(lines: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 def _early_returns_mended(lines: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """A return that ends nothing, just before an alarm that nothing ends, is that alarm's."""
 
-    def has(change: Change, shift: int) -> pl.Expr:
+    def has(change: AlarmChange, shift: int) -> pl.Expr:
         same = pl.col("index").shift(shift) == pl.col("index")
         return (same & (pl.col("change").shift(shift) == change.value)).fill_null(False)
 
     time, line = pl.col("time"), pl.col("line")
     # A tag's first line may well end an alarm from before the journal, unless it was logged after the next.
-    ends_nothing = has(Change.CLEARED, 1) | (~has(Change.ACTIVE, 1) & (line > line.shift(-1)))
-    is_early = has(Change.CLEARED, 0) & ends_nothing & has(Change.ACTIVE, -1) & ~has(Change.CLEARED, -2)
+    ends_nothing = has(AlarmChange.CLEARED, 1) | (~has(AlarmChange.ACTIVE, 1) & (line > line.shift(-1)))
+    is_early = has(AlarmChange.CLEARED, 0) & ends_nothing & has(AlarmChange.ACTIVE, -1) & ~has(AlarmChange.CLEARED, -2)
     lines = lines.with_columns(early=(is_early & (time.shift(-1) - time <= _CLOCK_SKEW)).fill_null(False))
     if not (count := int(lines["early"].sum())):
         return lines

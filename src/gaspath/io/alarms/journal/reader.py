@@ -14,7 +14,7 @@ from gaspath.io.alarms.journal.headers import CODES, ROLES, TEXTS, plain_header
 from gaspath.io.alarms.journal.identity import spelt_alike, told_apart
 from gaspath.io.alarms.journal.pairing import early_returns_note, joined_files, journal_of
 from gaspath.io.alarms.journal.states import (
-    Change,
+    AlarmChange,
     check_ones_and_zeros,
     ends_cut_short,
     matching,
@@ -155,7 +155,9 @@ def _lines(cells: pl.DataFrame, roles: dict[str, str], options: JournalOptions, 
         # What is no alarm needs no state that is understood.
         lines = lines.with_columns(state=pl.when("no_alarm").then(pl.lit("comment")).otherwise("state"))
         lines = with_states(lines, options.active, options.cleared, known)
-    return lines.with_columns(change=pl.when("no_alarm").then(pl.lit(Change.OTHER.value, pl.Int8)).otherwise("change"))
+    return lines.with_columns(
+        change=pl.when("no_alarm").then(pl.lit(AlarmChange.OTHER.value, pl.Int8)).otherwise("change")
+    )
 
 
 def _contents(cells: pl.DataFrame) -> pl.Series:
@@ -211,7 +213,7 @@ def _with_returns(lines: pl.DataFrame, last: int, notes: list[str]) -> pl.DataFr
     """A line with on and off times becomes two."""
     on, off = pl.col("at"), pl.col("until")
     lines = lines.with_row_index("line")
-    returns = lines.filter(off.is_not_null() & (pl.col("change") == Change.ACTIVE.value))
+    returns = lines.filter(off.is_not_null() & (pl.col("change") == AlarmChange.ACTIVE.value))
     returns = returns.with_columns(until=off + DAY * (pl.col("same_day") & (off < on - HOUR)).cast(pl.Int64))
     is_filler = (off < on - DAY) | (off > last + _LONGEST_WAIT)
     if fillers := len(returns.filter(is_filler)):
@@ -220,5 +222,5 @@ def _with_returns(lines: pl.DataFrame, last: int, notes: list[str]) -> pl.DataFr
     if early := len(returns.filter(off < on)):
         notes.append(early_returns_note(early))
     returns = returns.with_columns(until=pl.max_horizontal(on, off))
-    returns = returns.with_columns(at="until", change=pl.lit(Change.CLEARED.value, pl.Int8))
+    returns = returns.with_columns(at="until", change=pl.lit(AlarmChange.CLEARED.value, pl.Int8))
     return pl.concat([lines, returns]).sort("line", maintain_order=True)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import polars as pl
 
 from gaspath.io.alarms.journal.headers import plain_header
-from gaspath.io.alarms.journal.states import Change
+from gaspath.io.alarms.journal.states import AlarmChange
 
-_ACTIVE, _CLEARED, _OTHER = Change.ACTIVE, Change.CLEARED, Change.OTHER
+_ACTIVE, _CLEARED, _OTHER = AlarmChange.ACTIVE, AlarmChange.CLEARED, AlarmChange.OTHER
 
 
 class AlarmSystem(NamedTuple):
     name: str
     state: str  # the heading of its states
     companions: tuple[str, ...]  # headings, of which one must be there too
-    changes: Mapping[str, Change]
+    changes: Mapping[str, AlarmChange]
 
 
 _SYSTEMS = (

@@ -19,7 +19,7 @@ from gaspath.alarms.network import (
     Durations,
     Edge,
     Family,
-    Learnt,
+    LearntParameters,
     NodeState,
     Structure,
     TemporalNetwork,
@@ -229,7 +229,7 @@ def _check_zeros(table: FloatArray, possible: BoolArray, axes: list[list[str]], 
         )
 
 
-def _learnt(keys: NetworkKeys) -> Learnt | None:
+def _learnt(keys: NetworkKeys) -> LearntParameters | None:
     if keys.learnt is None:
         return None
     edges, durations = np.array(keys.learnt.spell_edges), None
@@ -244,4 +244,4 @@ def _learnt(keys: NetworkKeys) -> Learnt | None:
                 rows = node.spells or {"": [1 / len(classes)] * len(classes)}
                 tables.append(_table(rows, [list(keys.causes), list(KINDS)], classes).swapaxes(0, 1))
         durations = Durations(edges, np.array(tables))
-    return Learnt(durations=durations, **keys.learnt.model_dump(exclude={"spell_edges"}))
+    return LearntParameters(durations=durations, **keys.learnt.model_dump(exclude={"spell_edges"}))

@@ -6,12 +6,12 @@ from itertools import product
 
 from gaspath.alarms.allen import ANY, Relation, Relations
 from gaspath.alarms.durations import KINDS
-from gaspath.alarms.network import CAUSAL, Learnt, TemporalNetwork, TemporalNode
+from gaspath.alarms.network import CAUSAL, LearntParameters, TemporalNetwork, TemporalNode
 from gaspath.domain.arrays import FloatArray
 from gaspath.io.toml import toml_key, toml_value
 
 
-def network_text(network: TemporalNetwork, learnt: Learnt) -> str:
+def network_text(network: TemporalNetwork, learnt: LearntParameters) -> str:
     lines = ["# Learnt by `gaspath alarms learn`. Times are seconds from an episode's first alarm.", "format = 1"]
     lines += [f"name = {toml_value(network.name)}", "", "# What the operator should do: reports show it.", "[advice]"]
     lines += _pairs(dict.fromkeys(network.causes, "") | network.advice)

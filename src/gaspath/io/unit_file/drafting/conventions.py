@@ -100,13 +100,15 @@ def _meanings(tags: list[str]) -> Iterator[dict[str, str | None]]:
         yield {tag: stations.get(tag) for tag in sorted(tags)} | dict(zip(short, chosen, strict=True))
 
 
-class _Trial(NamedTuple):
+class _Interpretation(NamedTuple):
     misfit: float
     signals: dict[str, str]
     impossible: set[str]
 
 
-def _tried(meanings: dict[str, str | None], logged: dict[str, FloatArray], units: Mapping[str, str | None]) -> _Trial:
+def _tried(
+    meanings: dict[str, str | None], logged: dict[str, FloatArray], units: Mapping[str, str | None]
+) -> _Interpretation:
     sources = {name: name for name in logged if name not in meanings}
     misfit = 0.0
     for tag, signal in meanings.items():
@@ -118,7 +120,7 @@ def _tried(meanings: dict[str, str | None], logged: dict[str, FloatArray], units
         else:
             sources[signal] = tag
     if not sources:
-        return _Trial(misfit, {}, set())
+        return _Interpretation(misfit, {}, set())
     misfit += _NO_EXHAUST * (_BETWEEN in sources and _EXHAUST not in sources)
     guesser = Guesser({s: logged[name] for s, name in sources.items()}, {s: units[name] for s, name in sources.items()})
     misfits = {signal: _misfit(guesser, signal) for signal in sources if signal in _USUAL}
@@ -127,7 +129,7 @@ def _tried(meanings: dict[str, str | None], logged: dict[str, FloatArray], units
         for signal, guess in guesser.guesses.items()
         if SIGNALS[signal].quantity == "temperature" and not guess.from_heading
     }
-    return _Trial(
+    return _Interpretation(
         misfit + sum(misfits.values()) + _MIXED_SCALES * (len(scales) > 1),
         {tag: signal for signal, tag in sources.items() if tag in meanings},
         {signal for signal, size in misfits.items() if size >= _IMPOSSIBLE},
