@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from gaspath.diagnosis import fold
 from gaspath.domain.findings import Kind
 from gaspath.domain.health import Status
 from gaspath.domain.unit import Exclusion, Period, PlantUnit
@@ -122,6 +123,27 @@ def test_an_unlogged_mode_is_one_finding_that_names_its_tag(plant, track, mode):
     assert run.named == [(Kind.OPERATING_MODE, None)]
     assert signal in run.abrupt[0].message
     assert_near_the_truth(run, wear=0.6, output=0.7)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("hidden", [(), (VANES,)], ids=["vanes", "hidden-vanes"])
+def test_steam_that_is_seldom_off_is_found_in_the_baseline_with_its_threshold(plant, seed, hidden):
+    changes = {"injection": Injection(above_load=0.66), "hours": 700, "also": (T2,)}
+    history = plant(seed, **changes, without=("steam_injection_flow", *hidden))
+    assert history.truth["injection"][:672].mean() > 0.8
+    calibration = fold.calibrate(history.unit, history.rows).calibration
+    assert calibration.modes == {
+        "steam_ratio": pytest.approx(1.0, abs=0.55 if hidden else 0.3)
+    }  # the vanes take up a part
+    assert "steam_ratio" in calibration.schedules
+
+
+def test_with_hidden_vanes_base_load_is_found_anew_after_a_wash(plant, track):
+    changes = {"fouling": Wear(4.0), "stops": (Stop(1500, 60),), "washes": (Wash(1560, declared=True),)}
+    run = track(plant(2, hours=1900, without=(VANES,), **changes))
+    marked, true = run.health.columns["base_load"][1560:] > 0, run.history.truth["base_load"][1560:] > 0
+    assert np.abs(run.error("corrected_output")[0][-300:]).mean() < 0.3
+    assert (marked & true).sum() > 0.6 * true.sum()
 
 
 def test_part_hours_and_heat_soak_are_not_wear(plant, track):

@@ -19,7 +19,7 @@ from gaspath.domain.arrays import BoolArray, FloatArray
 
 _THRESHOLDS_PCT = np.arange(1.0, 100.0)  # percentiles that are tried
 _SEPARATION = 5.0  # standard deviations between on and off; one normal cloud cut in two gives 2.7
-_LEAST_JUMP, _LEAST_JUMP_Z = 1.5, 7.0  # at a threshold: in standard deviations of a sample, and of the jump itself
+_LEAST_JUMP, _LEAST_JUMP_Z = 1.5, 5.5  # at a threshold: in standard deviations of a sample, and of the jump itself
 _FEWEST = 6  # samples on, and off
 _FEWEST_SWITCHINGS = 4  # fewer are changes of the engine
 _ROUNDS = 10  # of deciding each sample and fitting the size again
@@ -111,9 +111,10 @@ class _Regression:
         information = np.maximum(information, 1e-9)
         return on @ (self.rough * self.effect).sum(axis=1) / information, information
 
-    def best(self, guesses: BoolArray) -> BoolArray:
+    def best(self, guesses: BoolArray, least: float) -> BoolArray:
+        """The clearest jump beyond the least size. A kink in the model's error makes a clear one that is small."""
         size, information = self.sizes(guesses)
-        return np.asarray(guesses[np.argmax(size * np.sqrt(information))])
+        return np.asarray(guesses[np.argmax(size * np.sqrt(information) * (size > least))])
 
     def explained(self, on: BoolArray) -> float:
         """The sum of squares that the mode takes away."""
@@ -147,18 +148,19 @@ def _best_mode(plant: MeasurementModel, samples: Samples, switch: str, regressio
     coordinates = _coordinates(plant, samples, switch)
     thresholds = np.nanpercentile(coordinates, _THRESHOLDS_PCT, axis=1).T
     possible = (_temperature(plant, samples) > COLDEST_COOLING) | (switch != COOLER)
-    by_threshold = regression.best((coordinates[:, None] > thresholds[:, :, None]).reshape(-1, len(samples)) & possible)
+    rules, least = (coordinates[:, None] > thresholds[:, :, None]) & possible, INSTRUMENTS[switch].tolerance
+    by_threshold = regression.best(rules.reshape(-1, len(samples)), least)
     shown = regression.shown(by_threshold, 0.0)
-    by_data = regression.best(shown > np.percentile(shown, _THRESHOLDS_PCT)[:, None])
+    by_data = regression.best(shown > np.percentile(shown, _THRESHOLDS_PCT)[:, None], least)
     trials = [(regression.clustered(guess), _SEPARATION) for guess in (by_threshold, by_data)]
-    for on, least in [*trials, (by_threshold, _LEAST_JUMP)]:
+    for on, least_separation in [*trials, (by_threshold, _LEAST_JUMP)]:
         if not (_FEWEST <= on.sum() <= len(on) - _FEWEST and np.count_nonzero(np.diff(on)) >= _FEWEST_SWITCHINGS):
             continue
         size, separation, z = regression.jump(on)
-        is_plausible = INSTRUMENTS[switch].tolerance < size < _OVERSIZE * SWITCHES[switch].most
+        is_plausible = least < size < _OVERSIZE * SWITCHES[switch].most
         # Injection follows the load. Two clusters that do not are more likely a habit of the log.
         is_plausible &= switch in (COOLER, RECIRCULATION) or Schedule.fit(plant, samples, switch, on) is not None
-        if is_plausible and separation > least and z > _LEAST_JUMP_Z:
+        if is_plausible and separation > least_separation and z > _LEAST_JUMP_Z:
             return Mode(switch, min(size, SWITCHES[switch].most), on)
     return None
 

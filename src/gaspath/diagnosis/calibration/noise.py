@@ -7,16 +7,25 @@ import numpy as np
 from gaspath.diagnosis.calibration.instruments import INSTRUMENTS
 from gaspath.diagnosis.calibration.measurement import Linear, MeasurementModel
 from gaspath.diagnosis.preparation.sampling import Samples
+from gaspath.diagnosis.preparation.voting import MAD_TO_SD
 from gaspath.diagnosis.preparation.weather import SOAK_HOURS
 from gaspath.diagnosis.preparation.wiring import VANES
 from gaspath.domain.arrays import BoolArray, FloatArray
 
-_OUTLIER = 5.0  # standard deviations
+_OUTLIER, _OUTLIER_ROUNDS = 5.0, 4  # standard deviations; and passes, as outliers bend the first fits
+_LEAST_SPREAD = 0.5  # of the usual noise, for finding outliers among very quiet readings
+_FREE = 1e-6  # a ridge that only keeps the system regular
 _RIDGE = 1.0  # the weight of one sample, holding each slope at zero
 _SOAK_SCALE = 5.0  # brings the first steady hour after a start to about one
 _ON_STOP = 0.005  # of their travel: how far hidden vanes may be from their stop in a sample taken for base load
 _PRIOR_SAMPLES = 8  # the weight of an instrument's usual noise
 _LEAST_SHARE = 0.15  # of the usual noise: no model follows an engine more closely
+_EM_ROUNDS = 80  # expectation maximisation converges slowly, and a round is cheap
+_LONGEST_LAG = 12  # samples, of the autocorrelation; the daily swing begins to show beyond
+_MEMORIES = np.geomspace(1.0, 48.0, 12)  # samples; those that are tried
+_SIGNIFICANT = 2.5  # standard errors of the autocorrelation
+_MOST_LASTING = 0.9  # of the variance; the filter needs some white noise
+_COARSE = 0.05  # share of the samples that repeat the one before, in a signal with a coarse resolution
 
 
 @dataclass(frozen=True)
@@ -44,10 +53,10 @@ def scatter(plant: MeasurementModel, linear: Linear, since_start: FloatArray) ->
     design, residual = _smooth_terms(plant, linear, since_start), linear.residual
     usual = np.array([INSTRUMENTS[name].noise for name in plant.wiring.measured])
     # Where load hardly varies, a free slope would fit the noise of the power meter, and hide it.
-    ridge = np.diag([1e-6, 1e-6, *[_RIDGE] * (design.shape[1] - 2)])
+    ridge = np.diag([_FREE, _FREE, *[_RIDGE] * (design.shape[1] - 2)])
     left = residual - np.nanmedian(residual, axis=0)
-    for _ in range(4):
-        spread = np.maximum(1.4826 * np.nanmedian(np.abs(left), axis=0), 0.5 * usual)
+    for _ in range(_OUTLIER_ROUNDS):
+        spread = np.maximum(MAD_TO_SD * np.nanmedian(np.abs(left), axis=0), _LEAST_SPREAD * usual)
         kept = ~(np.abs(left) > _OUTLIER * spread).any(axis=1)
         for column, values in enumerate(residual.T):
             use = kept & ~np.isnan(values)
@@ -103,7 +112,7 @@ def _split_variance(
     This is expectation maximisation for factor analysis with known loadings.
     """
     variance = usual.copy()
-    for _ in range(80):
+    for _ in range(_EM_ROUNDS):
         gain = variance[:, None] * np.linalg.solve((slopes * variance) @ slopes.T, slopes).T
         seen = np.einsum("sm,mn,sn->s", gain, covariance, gain) + variance * (1 - np.einsum("sm,ms->s", gain, slopes))
         variance = np.where(fixed, usual, (count * np.abs(seen) + _PRIOR_SAMPLES * usual) / (count + _PRIOR_SAMPLES))
@@ -112,20 +121,20 @@ def _split_variance(
 
 def _persistence(left: FloatArray, step: float) -> tuple[FloatArray, FloatArray]:
     """Fit white plus exponentially fading noise to each signal's autocorrelation."""
-    lags = np.arange(1, 13)
+    lags = np.arange(1, _LONGEST_LAG + 1)
     total = np.maximum(np.diag(_covariance(left)), 1e-30)
     correlation = np.array([np.diag(_covariance(left, lag)) for lag in lags.tolist()]) / total
-    memories = np.geomspace(1.0, 48.0, 12)
+    memories = _MEMORIES
     shapes = np.exp(-lags / memories[:, None])
     lengths = np.linalg.norm(shapes, axis=1)
     matches = shapes @ correlation / lengths[:, None]
     best, match = matches.argmax(axis=0), matches.max(axis=0)
-    significant = match * np.sqrt(len(left)) > 2.5
-    return np.where(significant, np.minimum(match / lengths[best], 0.9), 0.0), memories[best] * step
+    significant = match * np.sqrt(len(left)) > _SIGNIFICANT
+    return np.where(significant, np.minimum(match / lengths[best], _MOST_LASTING), 0.0), memories[best] * step
 
 
 def _steps(samples: Samples) -> FloatArray:
     """The resolution of each signal that is coarse enough to repeat itself."""
     changes = np.abs(np.diff(samples.readings, axis=0))
     smallest = np.where(changes > 0, changes, np.inf).min(axis=0)
-    return np.where(((changes == 0).mean(axis=0) > 0.05) & np.isfinite(smallest), smallest, 0.0)
+    return np.where(((changes == 0).mean(axis=0) > _COARSE) & np.isfinite(smallest), smallest, 0.0)

@@ -12,12 +12,16 @@ from gaspath.domain.arrays import FloatArray
 from gaspath.domain.signals import label
 
 _PRIOR_ALONG, _PRIOR_ACROSS = 0.03, 0.008  # how much wear there may be, and how far from the usual proportion
-_SLOWER = 0.2
+_SLOWER = 0.2  # share of that which a turbine wears within one cycle of fouling
 _LASTING_SHARE = 0.5  # of a sensor's usual noise: the error that no averaging removes
 # Wear is reported if its error is within the first level's edge; fouling, which swings further, the second's.
 _FIRM, _ROUGH = 0.005, 0.01
 FEWEST_AT_BASE_LOAD = 12  # samples of the baseline, to learn the engine there
-_ALIKE = np.cos(np.radians(12))
+_ALIKE = np.cos(np.radians(12))  # generic maps turn a cause's signature by about this angle
+_QUIETEST = 0.4  # of a sensor's usual noise, in judging what would stand out at once
+_LEAK, _LEAK_Z = 0.01, 2.0  # leaks are measured if one of this size shows by so many standard deviations
+_STANDS_OUT = 3.0  # standard deviations, for a sensor's error
+_LEAST_GAIN = 0.1  # share of the wear's error that a sensor must remove, to be worth adding
 _MONTH_OF_WEAR = (0.008, 0.004)  # along and across
 _WEAK = ("exhaust_pressure",)  # depends on the boiler or stack as much as on the engine
 _NOT_FITTED = ("turbine_inlet_temperature", "exhaust_flow")  # no plant can add these
@@ -50,7 +54,7 @@ def assess(plant: MeasurementModel, samples: Samples, drivers: FloatArray, noise
     seen = dict(zip(wiring.signals, noise.tolist(), strict=True))
     have = {name: max(seen[name], INSTRUMENTS[name].noise) for name in wiring.logged if name not in _WEAK}
     # A quiet sensor shows a sudden change sooner than a usual one, though it is no more true in the long run.
-    sharp = {name: max(seen[name], 0.4 * INSTRUMENTS[name].noise) for name in wiring.logged}
+    sharp = {name: max(seen[name], _QUIETEST * INSTRUMENTS[name].noise) for name in wiring.logged}
     slopes = _whitened(whole, jacobian, have)
     on_stop = wiring.hidden_vanes and samples.base_load.sum() >= FEWEST_AT_BASE_LOAD
     known = have | ({VANES: seen[VANES]} if on_stop else {})
@@ -60,7 +64,7 @@ def assess(plant: MeasurementModel, samples: Samples, drivers: FloatArray, noise
     determined *= wiring.has_gas_path
     leak = slopes @ whole.unit_cause("bleed_leak")
     twins = tuple(name for name in have if name in plant.watched and _alike(leak, slopes @ whole.unit_cause(name)))
-    sees_leaks = bool(0.01 * np.linalg.norm(leak) > 2 and not twins and wiring.has_gas_path)
+    sees_leaks = bool(_LEAK * np.linalg.norm(leak) > _LEAK_Z and not twins and wiring.has_gas_path)
 
     gains = {
         name: errors.sum()
@@ -101,7 +105,7 @@ def assess(plant: MeasurementModel, samples: Samples, drivers: FloatArray, noise
         sees_leaks,
         twins,
         (*limits, *_look_alikes(whole, slopes, have)),
-        best if best and gains[best] > 0.1 * errors.sum() else None,
+        best if best and gains[best] > _LEAST_GAIN * errors.sum() else None,
         _least_errors(whole, _whitened(whole, jacobian, sharp), wiring.signals, (0.0, 0.0)),
         least_drift,
     )
@@ -113,7 +117,7 @@ def _least_errors(
     own = slopes[:, [plant.causes.index(name) for name in signals]]
     worn = slopes @ np.vstack(list(plant.wear_axes * np.array(wear)[:, None])).T
     beside_wear = np.linalg.solve(np.linalg.cholesky(np.eye(len(own)) + worn @ worn.T), own)
-    least: FloatArray = np.minimum(3 / (np.linalg.norm(beside_wear, axis=0) + 1e-9), 1.0)
+    least: FloatArray = _STANDS_OUT / np.maximum(np.linalg.norm(beside_wear, axis=0), _STANDS_OUT)
     return least
 
 

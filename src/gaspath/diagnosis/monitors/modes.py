@@ -41,17 +41,21 @@ class ModeWatch:
             if on.any():
                 self.first.setdefault(name, int(time[on.argmax()]))
             if len(due):
-                ledger.report(f"mode-{name}", _assessment(name, counts), self.first[name], int(time[due[0]]))
+                ledger.report(
+                    f"mode-{name}", _assessment(name, counts, wiring.logged), self.first[name], int(time[due[0]])
+                )
         return Columns()
 
     def maintain(self, work: Maintenance, ledger: Ledger) -> None:
         """No work changes how a plant is run."""
 
 
-def _assessment(name: str, counts: FloatArray) -> Assessment:
+def _assessment(name: str, counts: FloatArray, logged: tuple[str, ...]) -> Assessment:
+    advice = "[ If the unit has that, add {tag} to the unit file for closer figures.|]" * (
+        SWITCHES[name].tag not in logged
+    )
     wording = word(
-        KINDS[Kind.OPERATING_MODE].seen + " It [acts|acted] like {what}, and [is|was] corrected for. {when}"
-        "[ If the unit has that, add {tag} to the unit file for closer figures.|]",
+        KINDS[Kind.OPERATING_MODE].seen + " It [acts|acted] like {what}, and [is|was] corrected for. {when}" + advice,
         what=SWITCHES[name].name,
         when=_when(counts),
         tag=SWITCHES[name].tag,

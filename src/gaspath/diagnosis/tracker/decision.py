@@ -81,8 +81,6 @@ def _is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age:
         return seen > best.length and reaches(_RULES.glitch)
     if best.nature is Nature.SHIFT:
         return reaches(_RULES.shift) or age >= _RULES.shift_patience
-    if all(change.is_end or change.kind is Kind.BACK_PRESSURE for change in best.changes) and reaches(_RULES.harmless):
-        return True
     may_be_stuck = any(0 < _repeats(plant, window, c.subject) <= LONGEST_WAIT for c in best.changes if not c.is_end)
     return _is_sure(ranking) and not may_be_stuck and reaches(_RULES.step if best.steps else _RULES.scatter)
 

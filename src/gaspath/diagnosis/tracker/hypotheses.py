@@ -41,7 +41,7 @@ def hypotheses(
 ) -> list[Hypothesis]:
     """`read` are the watched signals that have a reading now; `recurring`, whether a brief change has just ended."""
     plant, known = calibration.plant, {(fault.kind, fault.subject) for fault in faults}
-    found = [*_engine_faults(calibration, known), wash(plant, kf), *_offsets(calibration, known, read)]
+    found = [*_engine_faults(plant, known), wash(plant, kf), *_offsets(calibration, known, read)]
     if "exhaust_pressure" in read:
         sizes, direction = (0.0, _PRIOR.resistance_step, _PRIOR.least_resistance_step), -plant.unit_cause(RESISTANCE)
         found.append(Hypothesis(Kind.BACK_PRESSURE, None, direction, _PRIOR.back_pressure, *sizes, 0.0, True))
@@ -58,16 +58,14 @@ def wash(plant: MeasurementModel, kf: FilterState) -> Hypothesis:
     return Hypothesis(Kind.WASH, None, direction / np.linalg.norm(direction), _PRIOR.wash, *sizes, _PRIOR.slack)
 
 
-def _engine_faults(calibration: Calibration, known: _Open) -> Iterator[Hypothesis]:
+def _engine_faults(plant: MeasurementModel, known: _Open) -> Iterator[Hypothesis]:
     """A leak, or one that changes; and damage, which costs efficiency, and blocks or opens the passages, or neither."""
-    plant, observability = calibration.plant, calibration.observability
-    faint = 0.0 if observability.sees_leaks or Kind.EROSION in observability.determined else _PRIOR.faint
     sizes, is_leaking = (0.0, _PRIOR.engine_step, _PRIOR.least_leak, _PRIOR.slack), (Kind.BLEED_LEAK, None) in known
-    yield Hypothesis(Kind.BLEED_LEAK, None, plant.unit_cause("bleed_leak"), _PRIOR.leak + faint, *sizes, is_leaking)
+    yield Hypothesis(Kind.BLEED_LEAK, None, plant.unit_cause("bleed_leak"), _PRIOR.leak, *sizes, is_leaking)
     sizes = (0.0, _PRIOR.engine_step, _PRIOR.least_damage, _PRIOR.slack)
     for wear in plant.wear:
         efficiency, flow = (plant.unit_cause(name) for name in wear.factors)
-        log_chance = _PRIOR.again if (Kind.COMPONENT_STEP, wear.component) in known else _PRIOR.damage + faint
+        log_chance = _PRIOR.again if (Kind.COMPONENT_STEP, wear.component) in known else _PRIOR.damage
         for ratio in _PRIOR.damage_ratios + _PRIOR.opening_ratios * (wear.flow_sign > 0):
             direction = (ratio * flow - efficiency) / np.hypot(1.0, ratio)
             yield Hypothesis(Kind.COMPONENT_STEP, wear.component, direction, log_chance, *sizes)
@@ -79,9 +77,7 @@ def _offsets(calibration: Calibration, known: _Open, read: Sequence[str]) -> Ite
         is_input, usual = name in plant.wiring.drivers, INSTRUMENTS[name].tolerance
         tolerance = calibration.noise.tolerance[plant.wiring.signals.index(name)]
         log_chance = _PRIOR.again if known & {(Kind.SENSOR_BIAS, name), (Kind.SENSOR_DRIFT, name)} else _PRIOR.sensor
-        log_chance += _PRIOR.faint * (is_input and tolerance > _PRIOR.faint_input * usual) + _PRIOR.vanes * (
-            name == VANES
-        )
+        log_chance += _PRIOR.vanes * (name == VANES)
         sizes = 0.0, _PRIOR.offset, _PRIOR.least_offset * tolerance, _PRIOR.input_slack * is_input
         bias = Hypothesis(
             Kind.SENSOR_BIAS, name, plant.unit_cause(name), log_chance, *sizes, True, _PRIOR.usual_offset * usual

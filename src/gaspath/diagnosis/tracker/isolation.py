@@ -5,7 +5,7 @@ import numpy as np
 from gaspath.diagnosis.tracker.explanation import Change, Explanation, Nature, Ranking
 from gaspath.diagnosis.tracker.glr import NO_INFORMATION
 from gaspath.diagnosis.tracker.hypotheses import Hypothesis
-from gaspath.diagnosis.tracker.settings import LONG_RUN, SETTINGS
+from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.steps import paired_steps, single_steps
 from gaspath.diagnosis.tracker.window import InnovationWindow
 from gaspath.domain.findings import Kind
@@ -29,8 +29,7 @@ def _shift(window: InnovationWindow) -> Explanation:
     plant, spread = window.plant, np.zeros(window.score.shape)
     spread[:, plant.signals] = _PRIOR.sensor_shift * window.calibration.noise.tolerance * plant.is_watched
     spread[window.after_outage, plant.signals] = _PRIOR.recalibration_step * plant.tolerances * plant.is_watched
-    unlogged_hours = np.minimum(window.elapsed, LONG_RUN)[:, None]
-    spread[:, : 2 * len(plant.wear)] = _PRIOR.wear_shift + _PRIOR.wear_in_gap * unlogged_hours
+    spread[:, : 2 * len(plant.wear)] = _PRIOR.wear_shift
     chances = np.minimum(_PRIOR.shift + window.log_hours, SETTINGS.hypotheses.most)
     chances[window.after_outage] = _PRIOR.recalibration
     weights = weigh(window.information, window.score, 0 * spread, spread).log_factor + chances

@@ -54,7 +54,6 @@ class Loop:
     fresh: int = 0  # samples since the last one
     isolating: int = 0  # samples that the open isolation has taken; 0 if there is none
     threshold_factor: float = 1.0  # raised by a detection that came to nothing
-    after_work: bool = False  # whether declared work has yet to be looked into
     reporter: Reporter = field(default_factory=Reporter)
     recovery: Recovery = field(default_factory=Recovery)
 
@@ -103,7 +102,7 @@ class Loop:
             return
         close_missing(self.state, state, when, ledger)
         self._restart(state.with_filter(plant, drift.restarted(state.filter)))
-        self.isolating, self.countdown, self.after_work = 0, _ADAPTATION.short_interval, True
+        self.isolating, self.countdown = 0, _ADAPTATION.short_interval
         self.recovery.forget()
 
     def abandon(self, now: int, ledger: Ledger) -> None:
@@ -127,11 +126,7 @@ class Loop:
 
     def _detect(self, plant: MeasurementModel, new: Recent) -> Detection | None:
         history = np.concatenate([self.recent.projections, new.projections])
-        detection = first_detection(history, len(self.recent.time), self._thresholds(plant))
-        due = max(_DETECTION.after_work - len(self.window) - 1, 0)
-        if self.after_work and due < len(new.time) and (detection is None or detection.sample >= due):
-            detection, self.after_work = Detection(due, len(self.window) + due + 1, 1.0), False
-        return detection
+        return first_detection(history, len(self.recent.time), self._thresholds(plant))
 
     def _thresholds(self, plant: MeasurementModel) -> FloatArray:
         return thresholds(plant, self.state.faults) * (self.overdispersion * self.threshold_factor)

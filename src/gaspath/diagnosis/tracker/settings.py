@@ -149,7 +149,6 @@ class DetectionSettings:
     threshold: float = 17.0  # squared z-score; noise passes it every few weeks, which costs only an isolation
     end_threshold: float = 10.0  # the same where an open fault may have ended
     margin: int = 3  # samples before the detected onset that isolation also weighs
-    after_work: int = 24  # samples after declared work at which isolation runs without a detection
     # After a detection that came to nothing, the thresholds rise this far above it, lest it repeat at every sample.
     headroom: float = 1.2
     most_raised: float = 3.0  # times the thresholds
@@ -170,7 +169,6 @@ class HypothesisPrior:
     end: float = -5.0  # faults last about a week
     most: float = -1.0  # however long a gap in the log
     vanes: float = -2.0  # added for the vanes, whose feedback seldom shifts while the engine runs
-    faint: float = -3.0  # added where the sensors hardly show a cause: its look is most often the model's error
     # The sizes of those changes.
     engine_step: float = 0.025  # spread of a leak or of damage
     least_leak: float = 0.004  # a smaller one is the maps' error
@@ -181,7 +179,6 @@ class HypothesisPrior:
     offset: float = 0.2  # spread within which a sensor's offset is fitted
     usual_offset: float = 0.7  # tolerances: the scale of Cauchy's law, by which it is weighed
     least_offset: float = 0.3  # tolerances
-    faint_input: float = 2.0  # an input is faint if its unit's other sensors raise its tolerance this many times
     input_slack: float = 0.03  # a large error of an input is far from linear
     resistance_step: float = 0.35  # share of the exhaust's resistance, as when a damper moves
     least_resistance_step: float = 0.05
@@ -203,7 +200,6 @@ class RivalPrior:
     shift: float = -7.0  # of a small lasting shift of everything
     sensor_shift: float = 0.25  # tolerances
     wear_shift: float = 7e-4
-    wear_in_gap: float = 1e-5  # added for each hour that was not logged, up to LONG_RUN: the engine may have run
     recalibration: float = -1.5  # log chance, in an outage as a whole
     recalibration_step: float = 1.3  # tolerances
     outage: float = 36.0  # hours; a shorter stop leaves no time for work on the instruments
@@ -221,7 +217,6 @@ class DecisionSettings:
 
     step: tuple[tuple[float, int], ...] = ((0.97, 4), (0.8, 6), (0.0, 12))  # four outlast any glitch
     scatter: tuple[tuple[float, int], ...] = ((0.0, 8),)  # also for what is unexplained: it takes time to show
-    harmless: tuple[tuple[float, int], ...] = ((0.99, 2),)  # an end, or a step of the back pressure: no false alarm
     glitch: tuple[tuple[float, int], ...] = ((0.8, 0), (0.0, 7))  # once it is over
     shift: tuple[tuple[float, int], ...] = ((0.95, 4),)
     shift_patience: int = 12  # samples of isolation after which a shift is taken anyway

@@ -36,7 +36,7 @@ class InnovationWindow:
         missing = np.concatenate([linear.unknown[-1], np.isnan(linear.residual[-1])])
         self.read = [name for name in self.plant.watched if not missing[self.plant.wiring.signals.index(name)]]
         # By sample, what came just before it.
-        self.elapsed, idle = steps.elapsed, steps.elapsed - steps.worked
+        idle = steps.elapsed - steps.worked
         self.after_gap, self.after_stop = steps.elapsed > SETTINGS.rivals.long_gap, idle > SETTINGS.rivals.long_gap
         self.after_outage = idle > SETTINGS.rivals.outage
         self.log_hours = np.log(np.maximum(steps.elapsed, 1.0))  # more can happen in a gap
