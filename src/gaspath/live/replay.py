@@ -72,6 +72,7 @@ class Replay:
         self.is_current = False  # every row that is due has been diagnosed
         self.refusal: InputError | None = None  # why they could not be
         self._has_caught_up = False  # by the last pass over the record, whatever has come since
+        self._unloaded_at: int | None = None  # the last row of a head that was dropped only to free its memory
         self._is_waiting = False  # some rows will become due without anything arriving
         self._limit: int | None = None
         self._saved_at = monotonic()
@@ -81,13 +82,22 @@ class Replay:
     @property
     def has_only_new_rows(self) -> bool:
         """The stored health is right as far as it goes."""
-        return self._has_caught_up and self.head is not None and self.head.rows > 0
+        return self._has_caught_up and self._last_row is not None
+
+    @property
+    def _last_row(self) -> int | None:
+        return self.head.last_row if self.head else self._unloaded_at
+
+    def unload(self) -> None:
+        """Free the state's memory. The next pass takes it up from the newest checkpoint, a few hours back."""
+        if self.has_only_new_rows:
+            self._unloaded_at, self.head, self.is_current = self._last_row, None, False
 
     def invalidate(self, time: int) -> None:
         """Samples have changed from this time on."""
         self.is_current, self.refusal = False, None
-        if self.head and time <= max(self.head.last_row or 0, to_micros(self._unit_file.unit.baseline.end) - 1):
-            self.head = None
+        if time <= max(self._last_row or 0, to_micros(self._unit_file.unit.baseline.end) - 1):
+            self.head = self._unloaded_at = None
 
     def advance(self, now: int, stopped: Callable[[], bool]) -> bool:
         """Diagnose the rows that are due, and say whether the findings may have changed and are complete.
@@ -100,7 +110,7 @@ class Replay:
             if self.is_current and not self._is_waiting:
                 return False
         self.is_current, self.refusal, self._limit = False, None, self._store.position.limit
-        self._has_caught_up = False
+        self._has_caught_up, self._unloaded_at = False, None
         try:
             self._catch_up(now, stopped)
         except InputError as error:

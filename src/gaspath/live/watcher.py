@@ -120,6 +120,10 @@ class Watcher:
         self._retry = min(2 * self._retry, every) if has_failed else _FIRST_RETRY_SECONDS
         return pause
 
+    def unload(self) -> None:
+        """Free most of its memory until rows are next diagnosed, which then takes a little longer."""
+        self._replay.unload()
+
     def finish(self) -> Standing:
         """Bring the files and the cache up to date with the last poll, and ask the source for nothing."""
         try:

@@ -119,23 +119,29 @@ def test_a_history_follows_a_new_name_or_folder_and_namesakes_are_kept_apart(sit
             watch(None, site.root / "west" / "unit.toml", site.root / ".out", store=store, once=True)
 
 
-def test_rows_that_wait_for_their_round_are_only_stored_and_then_give_what_diagnose_does(site, monkeypatch):
+@pytest.mark.parametrize("most_loaded", [300, 0])
+def test_rows_are_only_stored_until_their_round_and_then_give_what_diagnose_does(site, monkeypatch, most_loaded):
+    monkeypatch.setattr(follower, "MOST_LOADED", most_loaded)
     fold, folded = replay.fold, []
     monkeypatch.setattr(follower, "DIAGNOSIS", Round(1e15, 1e15))
     monkeypatch.setattr(replay, "fold", lambda state, rows: folded.append(len(rows)) or fold(state, rows))
-    site.add("GT1", rows=500)
+    site.add("GT1", rows=490)
+    site.log("GT1", 491, 500)
     with site.served() as fleet:
-        shown(fleet, "GT1", 500)
+        shown(fleet, "GT1", 499)
+        site.log("GT1", 490, 491)  # a late row does not wait
+        eventually(lambda: fleet.roster.get("GT1").standing.rows_diagnosed == 500)
+        folded.clear()
         for first in (500, 520, 540):
             before = fleet.roster.get("GT1").standing.last_data
             site.log("GT1", first, first + 20)
             eventually(lambda before=before: fleet.roster.get("GT1").standing.last_data > before)
-        assert sum(folded) == 500
+        assert folded == []
         monkeypatch.setattr(follower, "DIAGNOSIS", Round(1e-3, 1e-3))
         served = UnitView(fleet, shown(fleet, "GT1", 560)).diagnosis()
     whole = diagnose(site.root / "GT1" / "data.csv", site.root / "GT1" / "unit.toml")
     assert served.summary.verdict == whole.summary.verdict and served.summary.rows == whole.summary.rows
-    assert [f.id for f in served.findings] == [f.id for f in whole.findings]
+    assert [(f.kind, f.start) for f in served.findings] == [(f.kind, f.start) for f in whole.findings]
     np.testing.assert_allclose(served.health["fouling_pct"], whole.health["fouling_pct"], atol=1e-6)
 
 

@@ -15,7 +15,7 @@ from gaspath.domain.errors import GaspathError
 from gaspath.io.results.fleet_files import UNIT_FILE
 from gaspath.io.unit_file.reader import UnitFile, read_unit
 from gaspath.live.delivery import Deliverer
-from gaspath.live.serving.pacing import DIAGNOSIS
+from gaspath.live.serving.pacing import DIAGNOSIS, MOST_LOADED
 from gaspath.live.serving.reporter import ServedOutlet
 from gaspath.live.serving.roster import Roster
 from gaspath.live.store.session import TakenError
@@ -142,6 +142,8 @@ class Follower:
             self._watcher = self._open(unit_file)
         is_due = is_urgent or DIAGNOSIS.has_come(self.folder.name, shared.session.claimed, before, self._polled_at)
         self._watcher.poll(turn=turn, may_defer=not is_due)
+        if shared.session.claimed > MOST_LOADED:
+            self._watcher.unload()
         return self._watcher.pause_after(time.monotonic() - began)
 
     def _open(self, unit_file: UnitFile) -> Watcher:

@@ -19,5 +19,6 @@ class Round(NamedTuple):
 
 # The methods work on hourly means, so five minutes add little to the delay of a finding. Up to 200 units: each minute.
 DIAGNOSIS = Round(0.3, 300.0)
+MOST_LOADED = 300  # units, at 2 MB each. In a larger fleet, each state is taken from the store when its round comes
 # The inbox's figures take some tenths of a second. A change of the findings or of the unit file does not wait for this.
 OVERVIEW = Round(3.6, 3600.0)
