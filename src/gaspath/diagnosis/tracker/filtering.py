@@ -17,18 +17,14 @@ _TIE = 1e-3  # a severity below which the direction of its error is the usual on
 def advance(plant: MeasurementModel, kf: FilterState, linearised: Linearised) -> tuple[FilterState, kalman.Trace]:
     """Filter the data, and in further columns the trace that each ramp would leave in them."""
     steps, bank, directions = linearised.steps, kf.ramps, plant.ramp_directions
-    (count, measurements, causes), (generations, ramps) = steps.jacobian.shape, bank.score.shape
-    age = np.empty((1 + count, generations))
-    age[0], age[1:] = bank.age, steps.worked[:, None]
-    age = age.cumsum(axis=0)
-    effects = steps.jacobian.reshape(-1, causes) @ np.concatenate([directions] * generations).T
-    traces = effects.reshape(count, measurements, bank.score.size) * age[1:, None].repeat(ramps, axis=2)
-    measured = np.concatenate([steps.measured, traces], axis=2)
+    age = np.cumsum(np.vstack([bank.age, np.repeat(steps.worked[:, None], len(bank.age), axis=1)]), axis=0)
+    # Many small products: a single large one would wake BLAS's threads, which then spin in a caller's process.
+    traces = (steps.jacobian @ directions.T)[:, :, None] * age[1:, None, :, None]
+    measured = np.concatenate([steps.measured, traces.reshape(*traces.shape[:2], bank.score.size)], axis=2)
     belief, trace = kalman.run(kf.model, kf.belief, steps._replace(measured=measured))
     seen = trace.innovation.reshape(-1, measured.shape[2])
-    products = seen.T @ seen
-    by_generation = np.einsum("gigj->gij", products[1:, 1:].reshape(generations, ramps, generations, ramps))
-    bank = RampBank(age[-1], bank.score + products[0, 1:].reshape(bank.score.shape), bank.information + by_generation)
+    ramps = seen[:, 1:].reshape(len(seen), *bank.score.shape).transpose(1, 2, 0)
+    bank = RampBank(age[-1], bank.score + ramps @ seen[:, 0], bank.information + ramps @ ramps.transpose(0, 2, 1))
     return kf._replace(belief=belief, ramps=bank), trace
 
 
