@@ -43,6 +43,8 @@ class Latest:
 
 @dataclass
 class FoldState:
+    """All that is carried from one piece of rows to the next. From `screen` to `monitors`, in the order of a step."""
+
     unit: Unit
     calibration: Calibration
     screen: Screen
@@ -148,6 +150,7 @@ def _copy(state: FoldState) -> FoldState:
 
 
 def _diagnose(state: FoldState, rows: Rows) -> Health:
+    """Advance the state, in place, over rows that lie in one phase and have no work between them."""
     unit, calibration, wiring, ledger = state.unit, state.calibration, state.calibration.wiring, state.ledger
     rows, dropped = without_exclusions(unit, rows)
     status = state.screen.step(unit, rows, dropped)

@@ -53,6 +53,8 @@ class Samples:
 
 @dataclass(frozen=True)
 class Condensed:
+    """The samples that some rows completed, and what was found of those rows on the way."""
+
     samples: Samples
     last_row: IntArray  # for each sample, its last row among those given
     single: BoolArray  # samples made of one row
@@ -65,13 +67,15 @@ class Condensed:
 
 @dataclass
 class Sampler:
+    """Drops gross errors and averages. Arrays follow Wiring.signals, and carry over from the last rows given."""
+
     averager: Averager
     least_fall: float | None  # see plausibility.falls; None while the engine is too rough to judge readings by
     known: FloatArray  # each signal's last known value
-    repeats: FloatArray
-    residual: FloatArray  # of the last steady row
-    reading: FloatArray  # the same row's
-    held: BoolArray  # see plausibility.still_wrong
+    repeats: FloatArray  # of the last sample
+    last_residual: FloatArray  # of the last steady row
+    last_reading: FloatArray  # the same row's
+    held: BoolArray  # readings that stay at the impossible value to which they jumped
     last_sample: int | None = None
     last_stop: int = LONG_AGO
     lagged: FloatArray = field(default_factory=lambda: np.full(len(LAG_HOURS), np.nan))  # see recent_warming
@@ -90,6 +94,7 @@ class Sampler:
     def step(self, engine: Engine, wiring: Wiring, rows: Rows, status: IntArray) -> Condensed:
         """Take the rows whose status is OK, without what is implausible in them."""
         time, count, steady = rows.time, len(wiring.drivers), np.flatnonzero(status == Status.OK)
+        # Gross errors: first those that no engine could show, then those far from the healthy model.
         readings = wiring.table(rows.values, len(rows))[steady]
         wrong = out_of_range(engine, wiring, readings)
         readings[wrong] = np.nan
@@ -100,8 +105,8 @@ class Sampler:
         if self.least_fall is not None:
             readings[far := self._inconsistent(engine, wiring, readings, healthy)] = np.nan
             wrong |= far
-        residuals = np.vstack([self.residual, readings / np.where(healthy == 0, np.nan, healthy) - 1])
-        self.residual, status = residuals[-1].copy(), status.copy()
+        residuals = np.vstack([self.last_residual, readings / np.where(healthy == 0, np.nan, healthy) - 1])
+        self.last_residual, status = residuals[-1].copy(), status.copy()
         status[steady[falls(wiring, residuals) > (self.least_fall or np.inf)]] = Status.TRANSIENT
         status[steady[np.isnan(readings[:, count if wiring.has_gas_path else count - 1 :]).all(axis=1)]] = (
             Status.BAD_INPUT
@@ -153,10 +158,10 @@ class Sampler:
     def _inconsistent(self, engine: Engine, wiring: Wiring, readings: FloatArray, modelled: FloatArray) -> BoolArray:
         """As `inconsistent`, with the readings that repeat such a one."""
         far = inconsistent(engine, wiring, readings, modelled)
-        series = np.vstack([self.reading, readings])
+        series = np.vstack([self.last_reading, readings])
         held = still_wrong(series, np.vstack([self.held, far]))
         held[:, : len(wiring.drivers) - 1] = False  # vanes rest on their stops
-        self.reading, self.held = series[-1].copy(), held[-1].copy()
+        self.last_reading, self.held = series[-1].copy(), held[-1].copy()
         if (rows := (held[1:] & ~far).any(axis=1)).any():
             again = modelled[rows]
             blanked = np.where(held[1:], np.nan, readings)[rows]
@@ -165,6 +170,7 @@ class Sampler:
         return far
 
     def _clock(self, time: IntArray, stopped: IntArray, last_row: IntArray) -> tuple[FloatArray, FloatArray]:
+        """`Samples.elapsed` and `Samples.worked`. `stopped` is the time for which each row stood still."""
         idle = self.idle + np.cumsum(stopped)
         if not len(last_row):
             self.idle = int(idle[-1])
