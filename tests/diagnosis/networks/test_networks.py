@@ -197,6 +197,11 @@ def test_leaks_near_the_limit_of_detection_are_not_taken_into_the_reference():
     assert np.mean(health.columns["bleed_leak_level"][history.truth["bleed_leak_pct"] > 0] > 0) > 0.9
 
 
+def test_a_leak_and_a_wash_beyond_the_training_fleets_are_named():
+    history = simulate(replace(SHORT, hours=2000, fouling=Wear(5), leaks=(Leak(800, 50, 7),), washes=(Wash(1900),)))
+    assert [found.kind for found in diagnose(history)[1] if found.kind not in WEAR] == [Kind.BLEED_LEAK, Kind.WASH]
+
+
 def test_a_small_fleet_is_wrong_no_more_often_than_the_papers():
     """Table 4's rates at their upper rounding, as a share of all rows. Each rate alone needs hundreds of engines."""
     wrong = {"fouling": 0.0, "erosion": 0.0, "bleed_leak": 0.0}

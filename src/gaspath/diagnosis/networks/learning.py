@@ -28,7 +28,8 @@ _FACTOR_SCATTER = 0.005 / 3
 
 _WASH_PRIOR = np.array([0.999, 0.00025, 0.00025, 0.00025, 0.00025])  # one sample in 1,000
 _SENSOR_PRIOR = 0.01  # for each sensor, as for a leak of any size
-_WORST_PCT = 4.5  # the upper edge of the level H
+_WORST_PCT = 4.5  # the largest fault in the training fleet
+_BEYOND_WORST = 0.2  # the share of leaks and washes of level H that are larger, as that level has no upper edge
 _BIASES = np.geomspace(0.015, 0.15, 20)  # of a faulty sensor, from the edge of "very high" to beyond the paper's 12.5 %
 _NOISIEST = 0.0055  # with more noise than this a sound sensor would often read "very high", so its edges are widened
 _SIZE_EDGES = np.arange(-20, 51) / 1000  # of a child that estimates a size: every edge of a level is among them
@@ -102,9 +103,10 @@ def _learn_static(
     fleet: TrainingFleet, name: str, prior: FloatArray, sizes: FloatArray, residuals: FloatArray
 ) -> Network:
     weights = _size_weights(fleet, sizes, residuals, np.eye(residuals.shape[1]))
-    return _size_network(
-        name, weights, Chain.static(prior, _size_table(fleet, weights, residuals, len(prior), _STATIC_FLOOR))
-    )
+    table = _size_table(fleet, weights, residuals, len(prior), _STATIC_FLOOR)
+    table[0, -1] *= 1 - _BEYOND_WORST
+    table[0, -1, -1] += _BEYOND_WORST
+    return _size_network(name, weights, Chain.static(prior, table))
 
 
 def _learn_sensors(fleet: TrainingFleet) -> Network:
