@@ -249,7 +249,7 @@ def main():
     parser = parser_for(__doc__, "50 units for one minute; rows every ten minutes")
     parser.add_argument("--part", choices=("fleet", "history"), help="by default both")
     parser.add_argument("--units", type=int, default=1000)
-    parser.add_argument("--minutes", type=float, default=1.5, help="for which the fleet is measured")
+    parser.add_argument("--minutes", type=int, default=2, help="of measuring; whole ones, as polls come in bursts")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if options.part != "history":
