@@ -61,6 +61,13 @@ def test_a_stuck_or_erratic_sensor_is_left_out_while_it_lasts(worn, track, kind,
     assert run.wear_error() < 0.25
 
 
+@pytest.mark.parametrize(("signal", "step", "seed"), [(T5, 3.0, 1), (P3, 1e4, 2)])
+def test_a_coarse_sensor_is_stuck_once_the_engine_has_moved_away_from_it(worn, track, signal, step, seed):
+    fault = sensor(Kind.SENSOR_STUCK, signal, start=900 + 3 * seed, hours=60)
+    run = track(worn(seed, hours=1000, sensor_faults=(fault,), noise=Noise(resolution={signal: step})))
+    assert run.named == [(Kind.SENSOR_STUCK, signal)]
+
+
 @pytest.mark.parametrize(("signal", "size"), [(T5, 3), (P3, -3), ("power", 5)])
 def test_a_slow_drift_is_not_wear(worn, track, signal, size):
     run = track(worn(sensor_faults=(sensor(Kind.SENSOR_DRIFT, signal, size, 900, 700),)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gaspath.diagnosis.calibration.measurement import WEATHER_SPAN, MeasurementModel
-from gaspath.diagnosis.preparation.boundary import inlet_heating
+from gaspath.diagnosis.preparation.boundary import RESISTANCE, inlet_heating
 from gaspath.diagnosis.preparation.lag import LAG_HOURS
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.tracker.settings import SETTINGS
@@ -15,14 +15,14 @@ POWERS = [(0, 0), *((weather, load) for weather, load, _ in _PRIOR.maps)]
 _EXPONENTS = np.array(POWERS).T
 LOAD_TERM = POWERS.index((0, 1))
 # The last ones are counted from the end, as the number of those between depends on the unit's signals.
-SOAK_TERM, HEATING_TERM, WATER_TERM = -3, -2, -1
-LAG_TERMS = range(SOAK_TERM - len(LAG_HOURS), SOAK_TERM)
+RESISTANCE_TERM, SOAK_TERM, HEATING_TERM, WATER_TERM = range(-4, 0)
+LAG_TERMS = range(RESISTANCE_TERM - len(LAG_HOURS), RESISTANCE_TERM)
 _STRAIGHT = {"water": _PRIOR.water, "ambient_pressure": _PRIOR.ambient_pressure}  # coordinates with only a slope
 
 
-def basis(plant: MeasurementModel, samples: Samples, signals: FloatArray, factors: FloatArray) -> FloatArray:
-    """(samples, terms), at the operating points given by `signals`, for an engine with these deviation factors."""
-    severities = [factors[2 * index : 2 * index + 2] @ wear.direction for index, wear in enumerate(plant.wear)]
+def basis(plant: MeasurementModel, samples: Samples, signals: FloatArray, causes: FloatArray) -> FloatArray:
+    """(samples, terms), at the operating points given by `signals`, for an engine with these lasting changes."""
+    severities = [causes[2 * index : 2 * index + 2] @ wear.direction for index, wear in enumerate(plant.wear)]
     point = plant.operating_point(signals)
     weather, load = point.pop("weather"), point.pop("load")
     powers = np.ones((_EXPONENTS.max() + 1, 2, len(load)))
@@ -33,6 +33,7 @@ def basis(plant: MeasurementModel, samples: Samples, signals: FloatArray, factor
         terms += [coordinate] if name in _STRAIGHT else [coordinate * by for by in (1, coordinate, weather, load)]
     heating = inlet_heating(plant.engine, plant.wiring.given(signals[:, : len(plant.wiring.drivers)]))
     terms += [*np.multiply.outer(severities, np.ones(len(load))), *(samples.warming.T / WEATHER_SPAN)]
+    terms.append(np.full(len(load), causes[plant.causes.index(RESISTANCE)]))
     terms += [np.exp(-samples.since_start / _PRIOR.soak_hours), heating + 0 * load, point.get("water", 0 * load)]
     table: FloatArray = np.array(terms).T.copy()
     table[np.isnan(table)] = 0.0

@@ -6,7 +6,6 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
-from gaspath.diagnosis.monitors.stuck import LONGEST_WAIT
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.tracker.explanation import Explanation, Nature, Ranking
 from gaspath.diagnosis.tracker.faults import Fault
@@ -18,9 +17,9 @@ from gaspath.domain.findings import SENSOR_FAULTS, Cause, Kind
 _RULES = SETTINGS.decision
 
 
-def decide(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int) -> tuple[Ranking, bool]:
+def decide(ranking: Ranking, window: Samples, age: int) -> tuple[Ranking, bool]:
     """The ranking to go by, and whether that is final. `age` is the number of samples that isolation has taken."""
-    if _is_settled(plant, ranking, window, age):
+    if _is_settled(ranking, window, age):
         return ranking, True
     if age < _RULES.patience:
         return ranking, False
@@ -57,8 +56,11 @@ def apply(calibration: Calibration, state: TrackerState, ranking: Ranking, windo
     if best.shift is not None:
         return state.opening(plant, fault(Kind.UNEXPLAINED, None), best.shift)
     for step, size in best.steps:
+        leak = state.fault_of(step.kind, None) if step.kind is Kind.BLEED_LEAK else None
         if step.ends:
             state = state.ending(plant, step.ends, start)
+        elif leak and leak.size + size < step.least:  # what is left would be no leak
+            state = state.ending(plant, leak.serial, start)
         elif step.kind is Kind.BACK_PRESSURE:
             state = state.with_boundary_step(plant, step.direction * size)
         elif step.kind is Kind.OPERATING_MODE:
@@ -70,7 +72,7 @@ def apply(calibration: Calibration, state: TrackerState, ranking: Ranking, windo
     return state
 
 
-def _is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int) -> bool:
+def _is_settled(ranking: Ranking, window: Samples, age: int) -> bool:
     best = ranking[0][0]
     seen, chance = len(window) - best.onset, chance_of(ranking, best)
 
@@ -81,8 +83,7 @@ def _is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age:
         return seen > best.length and reaches(_RULES.glitch)
     if best.nature is Nature.SHIFT:
         return reaches(_RULES.shift) or age >= _RULES.shift_patience
-    may_be_stuck = any(0 < _repeats(plant, window, c.subject) <= LONGEST_WAIT for c in best.changes if not c.is_end)
-    return _is_sure(ranking) and not may_be_stuck and reaches(_RULES.step if best.steps else _RULES.scatter)
+    return _is_sure(ranking) and reaches(_RULES.step if best.steps else _RULES.scatter)
 
 
 def _is_sure(ranking: Ranking) -> bool:

@@ -11,7 +11,7 @@ from gaspath.diagnosis.calibration.measurement import MeasurementModel
 from gaspath.diagnosis.preparation.boundary import COOLER, RECIRCULATION, RESISTANCE, SWITCHES
 from gaspath.diagnosis.preparation.wiring import VANES
 from gaspath.diagnosis.tracker.faults import Fault
-from gaspath.diagnosis.tracker.filter_state import WEAR, FilterState
+from gaspath.diagnosis.tracker.filter_state import BOUNDARY, WEAR, FilterState
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.findings import Kind
@@ -42,9 +42,7 @@ def hypotheses(
     """`read` are the watched signals that have a reading now; `recurring`, whether a brief change has just ended."""
     plant, known = calibration.plant, {(fault.kind, fault.subject) for fault in faults}
     found = [*_engine_faults(plant, known), wash(plant, kf), *_offsets(calibration, known, read)]
-    if "exhaust_pressure" in read:
-        sizes, direction = (0.0, _PRIOR.resistance_step, _PRIOR.least_resistance_step), -plant.unit_cause(RESISTANCE)
-        found.append(Hypothesis(Kind.BACK_PRESSURE, None, direction, _PRIOR.back_pressure, *sizes, 0.0, True))
+    found += [_back_pressure(plant, kf)] if "exhaust_pressure" in read else []
     return [*found, *_modes(plant, kf, recurring), *_ends(plant, kf, faults)]
 
 
@@ -85,6 +83,14 @@ def _offsets(calibration: Calibration, known: _Open, read: Sequence[str]) -> Ite
         yield bias
         if (shared := plant.inherited(name)) is not None:  # the controller may read the same sensor, or another
             yield bias._replace(direction=shared)
+
+
+def _back_pressure(plant: MeasurementModel, kf: FilterState) -> Hypothesis:
+    """The cause is the error of the assumed resistance, so more resistance is less of it."""
+    direction = -plant.unit_cause(RESISTANCE)
+    rise = float(kf.mean @ kf.levels(BOUNDARY, len(direction)) @ direction)
+    sizes = 0.0, _PRIOR.resistance_step * (1 + abs(rise)), _PRIOR.least_resistance_step, SETTINGS.model_error.resistance
+    return Hypothesis(Kind.BACK_PRESSURE, None, direction, _PRIOR.back_pressure, *sizes, either_sign=True)
 
 
 def _modes(plant: MeasurementModel, kf: FilterState, recurring: bool) -> Iterator[Hypothesis]:

@@ -56,7 +56,7 @@ class Linearisation:
             samples = replace(samples, readings=np.where(self.left_out, np.nan, samples.readings))
         linear = plant.linearise(samples, self.point)
         noise = self._driver_noise(calibration, linear)
-        terms = basis(plant, samples, self._operating_point(plant, samples, linear, noise), self.point[plant.factors])
+        terms = basis(plant, samples, self._operating_point(plant, samples, linear, noise), self.point)
         linear = self._at_true_drivers(calibration, linear, noise)
         white, odds = self._white_noise(calibration, linear, terms), log_odds(plant, samples, calibration.schedules)
         measured = linear.residual[:, :, None]

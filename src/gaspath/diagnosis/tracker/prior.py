@@ -14,6 +14,7 @@ from gaspath.diagnosis.tracker.basis import (
     LAG_TERMS,
     LOAD_TERM,
     POWERS,
+    RESISTANCE_TERM,
     SOAK_TERM,
     WATER_TERM,
     map_spreads,
@@ -96,6 +97,8 @@ def _model_errors(calibration: Calibration) -> list[NewState]:
     mapped = [f for f in factors if calibration.observability.sees_flow or plant.causes[f] != "compressor_flow"]
     states = [error(cause, term, sd) for cause in mapped for term, sd in enumerate(spreads) if sd]
     states += [NewState(MODEL_ERROR, cause, _ERROR.soak, term=SOAK_TERM) for cause in mapped]  # clearances are wide
+    if "exhaust_pressure" in plant.wiring.measured:  # what a back pressure costs depends on the last stage's design
+        states.append(NewState(MODEL_ERROR, 2 * len(plant.wear) - 2, _ERROR.resistance, term=RESISTANCE_TERM))
     for cause, name in enumerate(plant.wiring.measured, plant.measured.start):
         states.append(NewState(MODEL_ERROR, cause, _ERROR.level))
         states += [error(cause, POWERS.index((weather, load)), sd) for weather, load, sd in _ERROR.sensors]

@@ -83,6 +83,7 @@ class ModelErrorPrior:
     ageing: float = 0.03  # share of its spread by which a coefficient may move within LONG_RUN
     overhaul: float = 0.2  # the same at an overhaul
     sensitivity: float = 0.008  # of a sensor's response to wear, for each unit of severity
+    resistance: float = 0.002  # of the last turbine's efficiency, for a doubled exhaust resistance: half its effect
     soak_hours: float = 2.0  # in which clearances and metal settle after a start
     soak: float = 0.008  # of a factor or a temperature just after a start
     soak_noise: float = 0.002  # each start's own part of that
@@ -180,7 +181,7 @@ class HypothesisPrior:
     usual_offset: float = 0.7  # tolerances: the scale of Cauchy's law, by which it is weighed
     least_offset: float = 0.3  # tolerances
     input_slack: float = 0.03  # a large error of an input is far from linear
-    resistance_step: float = 0.35  # share of the exhaust's resistance, as when a damper moves
+    resistance_step: float = 0.5  # share of the exhaust's resistance, or of the baseline's, as when a damper moves
     least_resistance_step: float = 0.05
     end_spread: float = 0.03  # of a fault's size, by which its end may differ from it
     input_end_spread: float = 0.12  # the same for an input: the model was linearised around its faulty value
