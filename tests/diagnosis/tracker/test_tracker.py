@@ -84,6 +84,14 @@ def test_a_leak_is_sized_and_names_turbine_damage_as_its_rival(worn, track):
     assert run.wear_error() < 0.25
 
 
+def test_what_is_left_of_a_leak_that_falls_by_over_half_is_found_anew(worn, track):
+    run = track(worn(hours=1200, leaks=(Leak(900, 100, 3), Leak(900, 200, 1.2))))
+    (leak,) = run.abrupt
+    assert (run.hour(leak.start), run.hour(leak.end)) == pytest.approx((900, 1100), abs=3)
+    assert run.health.columns["bleed_leak_pct"][[950, 1050]] == pytest.approx([4.2, 1.2], abs=0.3)
+    assert run.wear_error() < 0.3
+
+
 @pytest.mark.parametrize(("component", "efficiency", "flow"), [("compressor", -1.5, -2), ("turbine", -1, -2)])
 def test_sudden_damage_is_in_the_factors_but_not_in_the_wear(worn, track, component, efficiency, flow):
     run = track(worn(steps=(ComponentStep(START, component, efficiency, flow),)))

@@ -59,7 +59,7 @@ def apply(calibration: Calibration, state: TrackerState, ranking: Ranking, windo
         leak = state.fault_of(step.kind, None) if step.kind is Kind.BLEED_LEAK else None
         if step.ends:
             state = state.ending(plant, step.ends, start)
-        elif leak and leak.size + size < step.least:  # what is left would be no leak
+        elif leak and -size > SETTINGS.hypotheses.least_end * leak.size:  # what is left, if any, is found anew
             state = state.ending(plant, leak.serial, start)
         elif step.kind is Kind.BACK_PRESSURE:
             state = state.with_boundary_step(plant, step.direction * size)
