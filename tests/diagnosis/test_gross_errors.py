@@ -46,8 +46,8 @@ def test_a_reading_stays_impossible_for_as_long_as_it_is_repeated():
 
 
 def test_a_tracker_that_was_misled_goes_back_and_says_what_it_left_out(worn, track, same_in_pieces):
-    history = worn(3, hours=1200, historian=MISLEADING)
-    run, clean = track(history), track(worn(3, hours=1200))
+    history = worn(12, hours=1200, historian=MISLEADING)
+    run, clean = track(history), track(worn(12, hours=1200))
     apart = np.abs(run.health.columns["fouling_pct"] - clean.health.columns["fouling_pct"])
     assert apart[930] > 0.3
     assert apart[924 + 168 :].max() < 0.1

@@ -63,7 +63,8 @@ def unit(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("cp1252", "\r\n"), ("utf-16", "\r\n")]
+    ("encoding", "end"),
+    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("cp1252", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")],
 )
 def test_every_edit_keeps_the_owners_text_encoding_and_line_ends(unit, encoding, end):
     unit.write_bytes(TEXT.replace("\n", end).encode(encoding))
@@ -74,7 +75,7 @@ def test_every_edit_keeps_the_owners_text_encoding_and_line_ends(unit, encoding,
     read = read_unit(unit)
 
     text = unit.read_bytes().decode(encoding)
-    assert text.count("\n") == text.count(end)
+    assert not {"\r", "\n"} & set(text.replace(end, ""))
     signed = f'by = "Ås"\nlogged = {read.keys.baseline.logged.isoformat()}\n'
     moved = TEXT.replace("2025-01-01", "2025-02-11T00:00:00+01:00")
     assert text.replace(end, "\n").startswith(moved.replace("2025-01-29\n", f"2025-03-05T00:00:00+01:00\n{signed}"))

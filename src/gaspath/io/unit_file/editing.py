@@ -93,9 +93,10 @@ def _edit(path: Path, target: Path, change: Callable[[str, UnitFile], str]) -> N
         raise _EditedMeanwhileError
     text = before.decode(encoding, "surrogateescape")
     mark = "\ufeff" * text.startswith("\ufeff")
+    line_end = "\n" if "\n" in text else "\r"  # the reader takes a bare CR too, and TOML does not
     try:
-        changed = mark + change(text.removeprefix(mark), unit_file)
-    except TOMLKitError as error:
+        changed = mark + change(text.removeprefix(mark).replace(line_end, "\n"), unit_file).replace("\n", line_end)
+    except (TOMLKitError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{path}: this file's layout cannot be kept ({error}). Make the change by hand.") from error
     if changed == text:
         return
