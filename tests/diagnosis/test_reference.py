@@ -1,4 +1,4 @@
-"""The reference histories (from pyCycle) and the real unit, judged by their own scorer."""
+"""The reference histories (from pyCycle) and the real units, judged by their own scorer."""
 
 import subprocess
 import sys
@@ -20,6 +20,12 @@ def data_files(case):
     return sorted(case.glob("gt_*.csv")) or [case / "data.csv"]
 
 
+def assert_scored(shared_data, *arguments):
+    command = [sys.executable, shared_data.parent / "score.py", *arguments]
+    scored = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert scored.returncode == 0, scored.stdout + scored.stderr
+
+
 def load(case):
     unit_file = read_unit(case / "unit.toml")
     return unit_file.unit, read_rows(data_files(case), unit_file)[0]
@@ -30,9 +36,15 @@ def test_every_figure_of_the_scorer_is_met(shared_data, tmp_path, name):
     scorer, case = ("plant", shared_data / name) if name == "plant" else ("history", shared_data / "histories" / name)
     gaspath.diagnose(data_files(case), case / "unit.toml", tmp_path)
     for each in (scorer, "losses") if name == "plant" else (scorer,):
-        command = [sys.executable, shared_data.parent / "score.py", each, tmp_path, case]
-        scored = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert scored.returncode == 0, scored.stdout + scored.stderr
+        assert_scored(shared_data, each, tmp_path, case)
+
+
+@pytest.mark.parametrize("size", ["large", "small"])
+def test_the_other_real_units_meet_the_scorers_figures(shared_data, tmp_path, size):
+    """The small one's hand-written readings often repeat, so it also tests the wait for a stuck sensor."""
+    case = shared_data / f"{size}-unit"
+    gaspath.diagnose(sorted(case.glob("*.csv")), case / "unit.toml", tmp_path)
+    assert_scored(shared_data, size, tmp_path)
 
 
 @pytest.mark.parametrize("absent", [("power",), ("interturbine_temperature", "interturbine_pressure")])

@@ -5,6 +5,9 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from gaspath.diagnosis.tracker import decision
+from gaspath.diagnosis.tracker.explanation import Change, Explanation, Nature
+from gaspath.diagnosis.tracker.hypotheses import hypotheses
 from gaspath.domain.findings import Kind
 from gaspath.domain.health import Status
 from gaspath.domain.unit import Maintenance
@@ -22,6 +25,7 @@ from gaspath.simulation.histories.scenario import (
 )
 
 T3, P3, T5 = "compressor_exit_temperature", "compressor_exit_pressure", "exhaust_temperature"
+FIRING = "turbine_inlet_temperature"
 START, END = 1200, 1400
 
 
@@ -84,6 +88,15 @@ def test_a_leak_is_sized_and_names_turbine_damage_as_its_rival(worn, track):
     assert run.wear_error() < 0.25
 
 
+@pytest.mark.parametrize(("change", "faults"), [(-0.014, 0), (-0.006, 1)])
+def test_a_fall_of_a_leak_by_over_half_is_its_end(worn, track, change, faults):
+    state = track(worn(hours=1000, leaks=(Leak(900, 200, 2),))).state
+    calibration, loop = state.calibration, state.method.loop
+    leak = hypotheses(calibration, loop.state.filter, loop.state.faults, (), recurring=False)[0]
+    fall = Explanation(Nature.STEP, 0.0, changes=(Change(leak.kind),), steps=((leak, change),))
+    assert len(decision.apply(calibration, loop.state, [(fall, 1.0)], loop.window).faults) == faults
+
+
 def test_what_is_left_of_a_leak_that_falls_by_over_half_is_found_anew(worn, track):
     run = track(worn(hours=1200, leaks=(Leak(900, 100, 3), Leak(900, 200, 1.2))))
     (leak,) = run.abrupt
@@ -100,6 +113,38 @@ def test_sudden_damage_is_in_the_factors_but_not_in_the_wear(worn, track, compon
     factor = run.health.columns[f"{component}_flow_pct"]
     assert factor[START + 24] - factor[START - 1] == pytest.approx(flow, abs=0.4)
     assert run.wear_error() < 0.3
+
+
+def test_a_leak_names_the_sensors_whose_error_looks_the_same(worn, track):
+    run = track(worn(leaks=(Leak(START, END - START, 3),), without=("air_flow", T5, "fuel_flow")))
+    twins = run.state.calibration.observability.leak_twins
+    (found,) = run.abrupt
+    chances = {cause.signal: cause.probability for cause in found.alternatives}
+    assert found.kind is Kind.BLEED_LEAK and twins
+    assert all(chances[signal] > 0.15 for signal in twins)
+
+
+@pytest.mark.parametrize(("faulty", "size"), [(T5, 0.02), (FIRING, 0.015)])
+def test_an_error_that_reaches_a_computed_firing_temperature_is_one_finding(plant, track, faulty, size):
+    history, hours = plant(hours=1200, also=(FIRING,)), np.arange(1200)
+    values, error = history.rows.values, 1 + size * (hours >= 900)
+    computed = 0.93 * values[T5] * (values[P3] / values["ambient_pressure"]) ** 0.24
+    run = track(history, {faulty: values[faulty] * error} | {FIRING: computed * error}, computed=frozenset([FIRING]))
+    assert run.named == [(Kind.SENSOR_BIAS, faulty)]
+    # The formula's own monitor reports a shift of it. The tracker only keeps that out of the wear.
+    assert [fault.reported for fault in run.state.method.loop.state.faults] == [faulty != FIRING]
+
+
+def test_a_leak_is_not_taken_for_bleed_heat(plant, track):
+    signals = {"also": ("compressor_inlet_temperature",), "without": ("ambient_temperature",)}
+    assert track(plant(hours=1100, leaks=(Leak(900, 100, 3),), **signals)).named == [(Kind.BLEED_LEAK, None)]
+
+
+def test_hidden_vanes_do_not_take_up_an_inputs_offset(plant, track):
+    fault = sensor(Kind.SENSOR_BIAS, "power", 5, 800, 1000)
+    run = track(plant(hours=1700, load=Load(0.75), sensor_faults=(fault,), without=("guide_vane_position",)))
+    assert run.named == [(Kind.SENSOR_BIAS, "power")]
+    assert substitute_error(run, "power", 1400, 1700) < 1
 
 
 def test_faults_may_overlap_and_begin_in_a_stop(worn, track):

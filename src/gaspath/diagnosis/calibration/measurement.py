@@ -18,10 +18,16 @@ from gaspath.engine.gas import water_ratio
 from gaspath.engine.model import FIRING_EXPONENT, Engine
 
 WEATHER_SPAN = 20.0  # K from the baseline's inlet temperature to the edge of the usual range
-_NUDGE = 1e-5
+_PRESSURE_SPAN, _WATER_SPAN = 3000.0, 0.01  # the same in Pa of the barometer, and in kg of water for each of air
+_FIRING_SPAN, _COOLING_SPAN = 30.0, 10.0  # K below the control curve, and by which a cooler lowers the inlet
+_SPEED_SPAN = 0.15  # share of a power turbine's usual speed
+_NUDGE = 1e-5  # of a scale, for slopes by finite differences
 _CURVATURE_STEP = 0.01  # of a driver's scale; far above the rounding of the slopes that it compares
 _SOLVED_SWING = 0.005  # inputs that can move further than this are solved for while they are not known
-_SOLVING_ROUNDS = 3
+_SOLVING_ROUNDS = 3  # the filter takes up what is left
+_SOLVING_SPREAD = 2.0  # tolerances of a measured signal, and swings of an input: loose, as the engine may have changed
+_LONGEST_MOVE = 0.7  # of that spread in a round, lest the engine fail to solve
+DECIMALS = 5  # finite differences would magnify a last bit that depends on how the rows were split
 
 
 class Linear(NamedTuple):
@@ -164,22 +170,22 @@ class MeasurementModel:
         cause: FloatArray = self.unit_causes[self.causes.index(name)]
         return cause
 
-    def linearise(self, samples: Samples, anchor: FloatArray) -> Linear:
-        """The anchor is a guess at the causes; the nearer, the smaller the error of linearising."""
+    def linearise(self, samples: Samples, point: FloatArray) -> Linear:
+        """The point is a guess at the causes; the nearer, the smaller the error of linearising."""
         count = len(self.wiring.drivers)
-        readings = samples.readings - anchor[self.signals] * self.scales
+        readings = samples.readings - point[self.signals] * self.scales
         unknown = np.isnan(readings[:, :count])
-        drivers = samples.drivers - anchor[self.drivers] * self.scales[:count]
+        drivers = samples.drivers - point[self.drivers] * self.scales[:count]
         solving = unknown & (self.swings > _SOLVED_SWING)
         if (rows := solving.any(axis=1)).any():
-            drivers[rows] = self._solve(drivers[rows], solving[rows], readings[rows, count:], anchor[self.factors])
+            drivers[rows] = self._solve(drivers[rows], solving[rows], readings[rows, count:], point[self.factors])
 
-        predicted, jacobian = self._slopes(drivers, anchor[self.factors])
+        predicted, jacobian = self._slopes(drivers, point[self.factors])
         inner = slice(0, self.drivers.stop)
-        healthy = predicted - jacobian[:, :, inner] @ anchor[inner] * self.scales[count:]
+        healthy = predicted - jacobian[:, :, inner] @ point[inner] * self.scales[count:]
         jacobian[np.isnan(jacobian)] = 0.0
         residual = (samples.readings[:, count:] - healthy) / self.scales[count:]
-        as_read = drivers + anchor[self.drivers] * self.scales[:count]
+        as_read = drivers + point[self.drivers] * self.scales[:count]
         return Linear(residual, jacobian, np.hstack([as_read, healthy]), np.hstack([drivers, predicted]), unknown)
 
     def _slopes(self, drivers: FloatArray, factors: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -232,17 +238,19 @@ class MeasurementModel:
             vanes = self.wiring.drivers.index(VANES)
             drivers[solving[:, vanes], vanes] = np.nan
             drivers[:, vanes] = self.wiring.vane_position(self.wiring.conditions(self.engine, drivers))
-        weights = np.array([0.5 / INSTRUMENTS[name].tolerance for name in self.wiring.measured])
-        reach, moved = 2 * self.swings, np.zeros(drivers.shape)
+        weights = np.array([1 / (_SOLVING_SPREAD * INSTRUMENTS[name].tolerance) for name in self.wiring.measured])
+        spread, moved = _SOLVING_SPREAD * self.swings, np.zeros(drivers.shape)
         for _ in range(_SOLVING_ROUNDS):
-            predicted, jacobian = self._slopes(drivers + moved * reach * self.scales[:count], factors)
+            predicted, jacobian = self._slopes(drivers + moved * spread * self.scales[:count], factors)
             misfit = (measured - predicted) / self.scales[count:] * weights
-            slopes = -jacobian[:, :, self.drivers] * weights[:, None] * (reach * solving)[:, None]
+            slopes = -jacobian[:, :, self.drivers] * weights[:, None] * (spread * solving)[:, None]
             slopes, misfit = np.where(np.isnan(misfit)[:, :, None], 0.0, slopes), np.nan_to_num(misfit)
             normal = np.einsum("smd,sme->sde", slopes, slopes) + np.eye(count)
             pull = np.einsum("smd,sm->sd", slopes, misfit) - moved
-            moved += np.clip(np.linalg.solve(normal, pull[:, :, None])[:, :, 0], -0.7, 0.7).round(5)
-        solved: FloatArray = drivers + moved * reach * self.scales[:count]
+            moved += np.clip(np.linalg.solve(normal, pull[:, :, None])[:, :, 0], -_LONGEST_MOVE, _LONGEST_MOVE).round(
+                DECIMALS
+            )
+        solved: FloatArray = drivers + moved * spread * self.scales[:count]
         return solved
 
     def operating_point(self, solved: FloatArray) -> dict[str, FloatArray]:
@@ -255,26 +263,26 @@ class MeasurementModel:
             "load": (given[demand] / typical[demand] - 1) / INSTRUMENTS[demand].swing,
         }
         if "relative_humidity" in given:  # how water in the air moves the maps is not known
-            point["water"] = (_water({**typical, **given}, inlet) - self._usual_water) / 0.01
-        spans = {"ambient_pressure": 3000.0, VANES: 0.5 * self.wiring.vane_travel}
+            point["water"] = (_water({**typical, **given}, inlet) - self._usual_water) / _WATER_SPAN
+        spans = {"ambient_pressure": _PRESSURE_SPAN, VANES: self.wiring.vane_travel / 2}
         if self.wiring.hidden_vanes and {"exhaust_temperature", "compressor_exit_pressure"} <= set(given):
             # How far the engine is from its control curve, which a guess at the vanes only blurs.
             ratio = given["compressor_exit_pressure"] / typical["compressor_exit_pressure"]
             point["firing"] = (
                 given["exhaust_temperature"] * ratio**FIRING_EXPONENT - typical["exhaust_temperature"]
-            ) / 30.0
+            ) / _FIRING_SPAN
             del spans[VANES]
         if hidden:  # on their stop the operating point follows from the weather alone, and wear
             on_stop = given[VANES] == self.wiring.open_vanes
             point |= {name: np.where(on_stop, 0.0, point[name]) for name in ("load", "firing") if name in point}
             point["on_stop"] = on_stop * 1.0
-        spans["power_turbine_speed"] = 0.15 * typical.get("power_turbine_speed", 1.0)
+        spans["power_turbine_speed"] = _SPEED_SPAN * typical.get("power_turbine_speed", 1.0)
         point |= {name: (given[name] - typical[name]) / spans[name] for name in spans if name in given}
         for name in (*INJECTIONS, LIQUID):
             if name in given:
                 point[name] = (given[name] - typical[name]) / self.wiring.fixed_scales[name]
         if inlet != "ambient_temperature" and "ambient_temperature" in given:
-            point["cooling"] = (given["ambient_temperature"] - given[inlet]) / 10.0
+            point["cooling"] = (given["ambient_temperature"] - given[inlet]) / _COOLING_SPAN
         return point
 
 

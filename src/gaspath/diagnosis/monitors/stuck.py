@@ -20,13 +20,13 @@ from gaspath.domain.findings import Kind, describe
 from gaspath.domain.unit import Unit
 
 # Thresholds are counts of samples that repeat the value before them.
-_LONGEST_WAIT = 11  # a sensor that needs more is too coarse for this test
+LONGEST_WAIT = 11  # a sensor that needs more is too coarse for this test
 _MARGIN = 2  # above the baseline's own longest run
 _INTERPOLATED_THRESHOLD = 30  # a historian keeps a point at least daily, and the line between two may be flat
 _STRAIGHT = 0.03  # a slope that changes by less than this share is one straight line
 _STRAIGHT_SHARE = 0.2  # of the samples of an interpolated signal lie on such lines
 _OVERSHOOT = 6e-4  # of a limit, by the hourly mean of a signal that is controlled to it
-_HISTORY = 48 + _LONGEST_WAIT + 1  # samples: a run, and the two days before it that show whether it is a limit
+_HISTORY = 48 + LONGEST_WAIT + 1  # samples: a run, and the two days before it that show whether it is a limit
 _FEWEST_FROZEN = 3  # signals; fewer may stand still together by chance
 _MAY_REST = (VANES, "relative_humidity", "shaft_speed", "power_turbine_speed", "fuel_heating_value", "fuel_temperature")
 
@@ -46,7 +46,7 @@ class StuckWatch:
     def calibrate(cls, wiring: Wiring, baseline: Samples) -> Self:
         together = _all_repeats(wiring, baseline)
         own = np.maximum(stuck_threshold(baseline.repeats), baseline.repeats[together == 0].max(axis=0) + _MARGIN)
-        own = np.where(own <= _LONGEST_WAIT, own, np.inf)
+        own = np.where(own <= LONGEST_WAIT, own, np.inf)
         own = np.where(_is_interpolated(baseline.readings), np.maximum(own, _INTERPOLATED_THRESHOLD), own)
         own[[name in (*_MAY_REST, *INJECTIONS, LIQUID) for name in wiring.signals]] = np.inf
         frozen, none = float(stuck_threshold(together)), np.empty((0, len(own)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
+from gaspath.diagnosis.monitors.stuck import LONGEST_WAIT
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.tracker.explanation import Explanation, Nature, Ranking
 from gaspath.diagnosis.tracker.faults import Fault
@@ -17,9 +18,9 @@ from gaspath.domain.findings import SENSOR_FAULTS, Cause, Kind
 _RULES = SETTINGS.decision
 
 
-def decide(ranking: Ranking, window: Samples, age: int) -> tuple[Ranking, bool]:
+def decide(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int) -> tuple[Ranking, bool]:
     """The ranking to go by, and whether that is final. `age` is the number of samples that isolation has taken."""
-    if _is_settled(ranking, window, age):
+    if _is_settled(plant, ranking, window, age):
         return ranking, True
     if age < _RULES.patience:
         return ranking, False
@@ -72,7 +73,7 @@ def apply(calibration: Calibration, state: TrackerState, ranking: Ranking, windo
     return state
 
 
-def _is_settled(ranking: Ranking, window: Samples, age: int) -> bool:
+def _is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int) -> bool:
     best = ranking[0][0]
     seen, chance = len(window) - best.onset, chance_of(ranking, best)
 
@@ -83,7 +84,8 @@ def _is_settled(ranking: Ranking, window: Samples, age: int) -> bool:
         return seen > best.length and reaches(_RULES.glitch)
     if best.nature is Nature.SHIFT:
         return reaches(_RULES.shift) or age >= _RULES.shift_patience
-    return _is_sure(ranking) and reaches(_RULES.step if best.steps else _RULES.scatter)
+    may_be_stuck = any(0 < _repeats(plant, window, c.subject) <= LONGEST_WAIT for c in best.changes if not c.is_end)
+    return _is_sure(ranking) and not may_be_stuck and reaches(_RULES.step if best.steps else _RULES.scatter)
 
 
 def _is_sure(ranking: Ranking) -> bool:

@@ -60,8 +60,6 @@ def states_for(plant: MeasurementModel, fault: Fault, shift: FloatArray) -> list
     if fault.kind is Kind.BLEED_LEAK:
         leak = NewState(serial, main, size, size, diffusion=wander)
         return [leak, *(NewState(serial, factor, _PRIOR.shape * size) for factor in range(2 * len(plant.wear)))]
-    if plant.wiring.hidden_vanes and fault.signal in plant.wiring.drivers:
-        return [NewState(serial, main, _PRIOR.held_offset * size, shift[main])]
     if fault.signal:
         # The offset may wander, drift and vary with load, so the reading says next to nothing about wear.
         offset = NewState(serial, main, size, shift[main], diffusion=_PRIOR.offset_wander**2 / SHORT_RUN)

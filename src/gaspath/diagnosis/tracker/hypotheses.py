@@ -8,7 +8,7 @@ import numpy as np
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.instruments import INSTRUMENTS
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
-from gaspath.diagnosis.preparation.boundary import COOLER, RECIRCULATION, RESISTANCE, SWITCHES
+from gaspath.diagnosis.preparation.boundary import RESISTANCE, SWITCHES
 from gaspath.diagnosis.preparation.wiring import VANES
 from gaspath.diagnosis.tracker.faults import Fault
 from gaspath.diagnosis.tracker.filter_state import BOUNDARY, WEAR, FilterState
@@ -104,7 +104,7 @@ def _modes(plant: MeasurementModel, kf: FilterState, recurring: bool) -> Iterato
         # Going off, a mode looks like damage or a leak. It is believed only if the like has just come and gone.
         if recurring:
             yield mode._replace(log_chance=_PRIOR.again, mean=0.0, sd=switch.usual, either_sign=True)
-        elif name != RECIRCULATION or COOLER in plant.wiring.assumed:
+        else:
             yield mode
 
 

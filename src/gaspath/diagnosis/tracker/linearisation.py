@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
-from gaspath.diagnosis.calibration.measurement import Linear, MeasurementModel
+from gaspath.diagnosis.calibration.measurement import DECIMALS, Linear, MeasurementModel
 from gaspath.diagnosis.calibration.modes import log_odds
 from gaspath.diagnosis.preparation.boundary import RESISTANCE
 from gaspath.diagnosis.preparation.sampling import Samples
@@ -16,8 +16,6 @@ from gaspath.diagnosis.tracker.filter_state import BOUNDARY, WEAR, FilterState
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.inference import kalman
-
-_DECIMALS = 5  # the engine's slopes are finite differences, which would magnify a last bit that depends on the split
 
 
 class Linearised(NamedTuple):
@@ -48,7 +46,7 @@ class Linearisation:
         lasting &= (kf.model.term == 0) & (kf.model.cause != kalman.NONE)
         point = np.bincount(kf.model.cause[lasting], kf.mean[lasting], len(plant.causes)).astype(float)
         point[plant.factors] = np.clip(point[plant.factors], -SETTINGS.wear.furthest, SETTINGS.wear.furthest)
-        return replace(self, point=point.round(_DECIMALS))
+        return replace(self, point=point.round(DECIMALS))
 
     def apply(self, calibration: Calibration, samples: Samples) -> Linearised:
         plant = calibration.plant

@@ -144,7 +144,7 @@ class Loop:
         window = InnovationWindow(calibration, self.before_window, linearised, self.overdispersion)
         recurring = bool(self.window.time[0] < self.state.recurs_until)
         rivals = hypotheses(calibration, self.before_window, self.state.faults, window.read, recurring)
-        ranking, settled = decision.decide(explain(window, rivals), self.window, self.isolating)
+        ranking, settled = decision.decide(plant, explain(window, rivals), self.window, self.isolating)
         if decision.is_idle(ranking):
             self._dismiss(plant)
             return None

@@ -136,7 +136,6 @@ class FaultPrior:
 
     shape: float = 0.06  # of its effect on each factor, about the model's
     wander: float = 0.03  # of a leak or an unexplained change, within SHORT_RUN
-    held_offset: float = 0.3  # of an input's offset where hidden vanes would take up any slow change of it
     offset_by_load: float = 0.2  # since it may be an error of gain
     offset_wander: float = 0.002  # of the signal's scale, within SHORT_RUN, so that it says next to nothing of wear
     offset_rate: float = 1e-4  # of that scale in an hour
@@ -181,7 +180,7 @@ class HypothesisPrior:
     usual_offset: float = 0.7  # tolerances: the scale of Cauchy's law, by which it is weighed
     least_offset: float = 0.3  # tolerances
     input_slack: float = 0.03  # a large error of an input is far from linear
-    resistance_step: float = 0.5  # share of the exhaust's resistance, or of the baseline's, as when a damper moves
+    resistance_step: float = 0.35  # share of the exhaust's resistance, or of the baseline's, as when a damper moves
     least_resistance_step: float = 0.05
     end_spread: float = 0.03  # of a fault's size, by which its end may differ from it
     input_end_spread: float = 0.12  # the same for an input: the model was linearised around its faulty value
