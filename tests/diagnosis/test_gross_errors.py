@@ -14,7 +14,7 @@ T5, VANES = "exhaust_temperature", "guide_vane_position"
 MISLEADING = Historian(dropouts=(Dropout(T1, 800, 124), Dropout(P3, 800, 124)))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 2028])  # the last sticks at a wrong value that is not impossible
 def test_a_week_after_any_gross_error_the_wear_is_the_clean_runs(seed):
     outcome = case(seed)
     assert outcome.error <= TOLERANCE, outcome.troubles

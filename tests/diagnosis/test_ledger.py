@@ -2,7 +2,7 @@ import pytest
 
 from gaspath.diagnosis.findings.ledger import Assessment, Ledger
 from gaspath.domain.clock import DAY, to_micros
-from gaspath.domain.findings import KINDS, Kind, describe
+from gaspath.domain.findings import KINDS, Cause, Kind, describe
 
 
 def findings_of(*spells):
@@ -53,3 +53,9 @@ def test_a_closed_finding_speaks_in_the_past_tense_and_in_the_plants_units():
 def test_every_kind_is_described_and_leaves_users_text_alone(kind):
     assert all(text.endswith(".") and "|" not in text for text in describe(kind, "power", 1.0))
     assert "{part}" not in KINDS[kind].seen or "[a|b] {0}" in describe(kind, "[a|b] {0}", 1.0).past
+
+
+def test_a_sensor_is_not_named_as_its_own_rival():
+    rivals = [Cause(Kind.SENSOR_ERRATIC, "power", 0.3), Cause(Kind.SENSOR_BIAS, "fuel_flow", 0.1)]
+    said = describe(Kind.SENSOR_BIAS, "power", 2.0, "MW", rivals).present
+    assert said.endswith("cannot rule out a fault of the fuel flow sensor.")

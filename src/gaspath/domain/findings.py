@@ -264,7 +264,8 @@ def describe(
 ) -> Wording:
     """The usual message. `subject` is a signal or a component, and `size` is in `unit`."""
     info, size = KINDS[kind], size or 0.0
-    rivals = " or ".join(_rival(cause) for cause in alternatives if cause.probability >= _LEAST_RIVAL)
+    others = [cause for cause in alternatives if cause.signal is None or cause.signal != subject]
+    rivals = " or ".join(_rival(cause) for cause in others if cause.probability >= _LEAST_RIVAL)
     remedy = f" {info.remedy}" if info.group is Group.UPKEEP else f"[ {info.remedy}|]"
     return word(
         info.seen + remedy + " These sensors [cannot|could not] rule out {rivals}." * bool(rivals),

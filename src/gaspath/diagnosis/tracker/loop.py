@@ -139,6 +139,7 @@ class Loop:
 
     def _isolate(self, calibration: Calibration, detection: Detection | None, ledger: Ledger) -> Estimates | None:
         """Weigh the window. Returns the last sample's estimates under the best explanation, if that changes them."""
+        self._drop_stuck_readings(calibration)
         plant, linearised = calibration.plant, self._narrow(calibration, detection)
         self.isolating += 1
         window = InnovationWindow(calibration, self.before_window, linearised, self.overdispersion)
@@ -167,9 +168,22 @@ class Loop:
             self._conclude(calibration, before, ranking, ledger)
         return filtered.estimates[-1:]
 
+    def _drop_stuck_readings(self, calibration: Calibration) -> None:
+        """A sensor that has just been found stuck was stuck in the samples before, too, which the filter has taken."""
+        window = self.window
+        stuck = np.isnan(window.readings[-1]) & (window.repeats[-1] > 0)
+        held = stuck & (np.arange(len(window))[::-1, None] <= window.repeats[-1]) & ~np.isnan(window.readings)
+        if held.any():
+            self.window, self.within_window = replace(window, readings=np.where(held, np.nan, window.readings)), None
+            linearised = self.state.linearisation.apply(calibration, self.window)
+            filtered = _filter(
+                calibration.plant, replace(self.state, filter=self.before_window), self.window, linearised
+            )
+            self.state = replace(self.state, filter=filtered.filter)
+            self.recent = self.recent.part(slice(-len(window))).then(filtered.recent)
+
     def _narrow(self, calibration: Calibration, detection: Detection | None) -> Linearised:
         """Linearise the window. A new detection first cuts it down to begin shortly before its own onset."""
-        self.window = _without_stuck(self.window)
         if detection is None:
             return self.state.linearisation.apply(calibration, self.window)
         first = max(len(self.window) - detection.span - _DETECTION.margin, 0)
@@ -260,10 +274,3 @@ def _filter(plant: MeasurementModel, state: TrackerState, samples: Samples, line
 
 def _after(plant: MeasurementModel, kf: FilterState, linearised: Linearised) -> FilterState:
     return advance(plant, kf, linearised)[0] if len(linearised.steps.elapsed) else kf
-
-
-def _without_stuck(window: Samples) -> Samples:
-    """A sensor that has just been found stuck was stuck in the samples before, too."""
-    stuck = np.isnan(window.readings[-1]) & (window.repeats[-1] > 0)
-    held = np.arange(len(window))[::-1, None] <= window.repeats[-1]
-    return replace(window, readings=np.where(stuck & held, np.nan, window.readings))

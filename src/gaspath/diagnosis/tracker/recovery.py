@@ -43,9 +43,7 @@ class _Trial(NamedTuple):
 
 @dataclass
 class Recovery:
-    checkpoints: tuple[
-        _SoundState, ...
-    ] = ()  # the last two, oldest first; in a troubled spell, only the one to go back to
+    checkpoints: tuple[_SoundState, ...] = ()  # the last two, oldest first; in trouble, only the one to go back to
     troubled: bool = False
     worked: float = 0.0  # running hours so far
     blind: int = 0  # samples in a row without an input
