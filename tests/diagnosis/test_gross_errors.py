@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from benchmarks.gross_errors import TOLERANCE, case
+from benchmarks.gross_errors import TOLERANCE, Trouble, case, clean_run, spoiled
 from gaspath.diagnosis.preparation.plausibility import still_wrong
 from gaspath.domain.findings import Kind
-from gaspath.histories import ComponentStep, Dropout, Historian, SensorFault, Wash
+from gaspath.histories import ComponentStep, SensorFault, Wash
 
 T1, T3, P3 = "ambient_temperature", "compressor_exit_temperature", "compressor_exit_pressure"
 T5, VANES = "exhaust_temperature", "guide_vane_position"
-# Without a true inlet temperature or discharge pressure, the filter learns a wrong compressor.
-MISLEADING = Historian(dropouts=(Dropout(T1, 800, 124), Dropout(P3, 800, 124)))
+# Without true vanes, and with a second signal in doubt, the filter learns a wrong compressor.
+MISLEADING = [Trouble("freeze", VANES, 817, 230), Trouble("spikes", T3, 817, 230)]
 
 
 @pytest.mark.parametrize("seed", [*range(12), 2028])  # the last sticks at a wrong value that is not impossible
@@ -45,17 +45,18 @@ def test_a_reading_stays_impossible_for_as_long_as_it_is_repeated():
     assert np.flatnonzero(still_wrong(readings, np.arange(9)[:, None] == 1)).tolist() == [1, 2, 3, 4]
 
 
-def test_a_tracker_that_was_misled_goes_back_and_says_what_it_left_out(worn, track, same_in_pieces):
-    history = worn(12, hours=1200, historian=MISLEADING)
-    run, clean = track(history), track(worn(12, hours=1200))
+def test_a_tracker_that_was_misled_goes_back_and_says_what_it_left_out(track, same_in_pieces):
+    history = clean_run(2)[0]
+    rows = spoiled(history.rows, MISLEADING, np.random.default_rng(3))
+    run, clean = track(history, rows.values), track(history)
     apart = np.abs(run.health.columns["fouling_pct"] - clean.health.columns["fouling_pct"])
-    assert apart[930] > 0.3
-    assert apart[924 + 168 :].max() < 0.1
+    assert apart[1050] > 0.3
+    assert apart[1047 + 168 :].max() < 0.1
     [left_out] = [found for found in run.abrupt if found.kind is Kind.DATA_LEFT_OUT]
-    assert 650 < run.hour(left_out.start) <= 800
-    assert 924 <= run.hour(left_out.end) < 1000
+    assert 650 < run.hour(left_out.start) <= 817
+    assert 1047 <= run.hour(left_out.end) < 1130
     assert all(found.end for found in run.abrupt)
-    same_in_pieces(run, history.rows, [700, 801, 802, 803, 850, *range(920, 1060, 7)])
+    same_in_pieces(run, rows, [700, 818, 819, 820, 900, *range(1040, 1180, 7)])
 
 
 @pytest.mark.parametrize(

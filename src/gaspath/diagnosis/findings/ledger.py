@@ -42,6 +42,7 @@ class _Problem:
     latest: Assessment
     longest: Assessment  # of the longest episode that has ended, which a closed finding describes
     longest_time: timedelta = timedelta(0)
+    last_end: datetime | None = None  # of any episode so far
 
     def finding(self, identity: str) -> Finding:
         end = self.episodes[-1].end
@@ -95,9 +96,12 @@ class Ledger:
         entry = self.entries[identity]
         *earlier, last = entry.episodes
         ended = last.end or max(to_datetime(end), last.start)
-        if ended - last.start >= entry.longest_time:
+        # Each caller goes through a whole batch in turn, so one may end a spell within another's, after that has ended.
+        if entry.last_end and ended < entry.last_end:
+            ended = entry.last_end
+        elif ended - last.start >= entry.longest_time:
             entry = replace(entry, longest=entry.latest, longest_time=ended - last.start)
-        self._keep(identity, replace(entry, episodes=(*earlier, FindingSpell(last.start, ended))))
+        self._keep(identity, replace(entry, episodes=(*earlier, FindingSpell(last.start, ended)), last_end=ended))
 
     def open_findings(self) -> list[Finding]:
         """Oldest first. Upkeep is never open."""
