@@ -1,7 +1,7 @@
 """Times as the plant's own clocks show them. A zone is an IANA name or an offset such as "+03:00"."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -45,6 +45,13 @@ class Clock:
 
     def day(self, moment: datetime) -> str:
         return day(moment, self.zone) if self.origin is None else self.minute(moment)
+
+    def month(self, first: date) -> str:
+        if self.origin is None:
+            return f"{first:%b %Y}"
+        return (
+            f"From {self.minute(max(datetime(first.year, first.month, 1, tzinfo=time_zone(self.zone)), self.origin))}"
+        )
 
     def minute(self, moment: datetime) -> str:
         if self.origin is None:
