@@ -17,6 +17,7 @@ from gaspath.advice.record import Record, group_means, spread
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.clock import to_datetime
 from gaspath.domain.findings import Kind
+from gaspath.domain.statistics import SD_PER_MAD
 
 _ROWS_A_DAY = 4  # at which the engine is run; its condition changes slowly
 _LEAST_STEP_PCT = 0.8  # of output; the weather's correction can be off by half a point for days
@@ -92,7 +93,7 @@ def _falls(daily: FloatArray, side: int, sigmas: float) -> list[int]:
     before, after = windows[:, :side], windows[:, side:]
     # Medians tell whether there is a step, and means tell best on which day.
     fall, sharpness = np.median(before, axis=1) - np.median(after, axis=1), before.mean(axis=1) - after.mean(axis=1)
-    scatter = 1.4826 * np.median(np.abs(fall - np.median(fall)))
+    scatter = SD_PER_MAD * np.median(np.abs(fall - np.median(fall)))
     sharpest = sliding_window_view(np.pad(sharpness, side, constant_values=-np.inf), 2 * side + 1).max(axis=1)
     clear = (fall > max(_LEAST_STEP_PCT, sigmas * scatter)) & (sharpness == sharpest)
     return [side + int(day) for day in np.flatnonzero(clear)]

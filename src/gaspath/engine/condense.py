@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
+from gaspath.domain.statistics import SD_PER_MAD
 from gaspath.engine.inputs import DEMAND, INPUTS, VANES
 from gaspath.engine.model import Engine
 
 VANE_SPREAD = 0.25  # how far vanes that are not logged may lie from the typical schedule
-SD_PER_MAD = 1.4826  # a normal variable's standard deviation over its median absolute deviation
 _MOST_ROWS = 3000
 _POINTS = 40
 _NARROWEST = 0.015  # standard deviation of a group's conditions: 1.5 % of load, or 1.5 K

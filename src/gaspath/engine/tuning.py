@@ -11,7 +11,8 @@ import numpy as np
 
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.sheet import ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE
-from gaspath.engine.condense import SD_PER_MAD, VANE_SPREAD, Points, condense
+from gaspath.domain.statistics import SD_PER_MAD
+from gaspath.engine.condense import VANE_SPREAD, Points, condense
 from gaspath.engine.cycle import Machine
 from gaspath.engine.design import Design
 from gaspath.engine.inputs import VANES

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaspath.diagnosis.preparation.voting import MAD_TO_SD
 from gaspath.diagnosis.preparation.wiring import Wiring
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import HOUR, to_micros
 from gaspath.domain.kernel import kernel
+from gaspath.domain.statistics import SD_PER_MAD
 from gaspath.domain.unit import Unit
 
 MEMORIES = np.array([1e-3, 8.0, 72.0])  # hours: of noise, of what lasts a shift, and of what lasts some days
@@ -131,7 +131,7 @@ def _variogram(hours: FloatArray, stretches: IntArray, values: FloatArray, usual
     spread, trend = _means(stretches, centred * centred[:, :1]).T
     left = centred[:, 1] - (trend / (spread + (_SWING_HOURS / 4) ** 2))[stretches] * centred[:, 0]
     if len(left) > _SWING_HOURS:
-        most = _CLIP * MAD_TO_SD * np.median(np.abs(left))
+        most = _CLIP * SD_PER_MAD * np.median(np.abs(left))
         left = left.clip(-most, most)
     counts, sums = np.zeros((2, _LONGEST_LAG + 1))
     _add_pairs(np.ascontiguousarray(hours), stretches, left, counts, sums)

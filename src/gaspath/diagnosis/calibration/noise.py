@@ -7,10 +7,10 @@ import numpy as np
 from gaspath.diagnosis.calibration.instruments import INSTRUMENTS
 from gaspath.diagnosis.calibration.measurement import Linear, MeasurementModel
 from gaspath.diagnosis.preparation.sampling import Samples
-from gaspath.diagnosis.preparation.voting import MAD_TO_SD
 from gaspath.diagnosis.preparation.weather import SOAK_HOURS
 from gaspath.diagnosis.preparation.wiring import VANES
 from gaspath.domain.arrays import BoolArray, FloatArray
+from gaspath.domain.statistics import SD_PER_MAD
 
 _OUTLIER, _OUTLIER_ROUNDS = 5.0, 4  # standard deviations; and passes, as outliers bend the first fits
 _LEAST_SPREAD = 0.5  # of the usual noise, for finding outliers among very quiet readings
@@ -56,7 +56,7 @@ def scatter(plant: MeasurementModel, linear: Linear, since_start: FloatArray) ->
     ridge = np.diag([_FREE, _FREE, *[_RIDGE] * (design.shape[1] - 2)])
     left = residual - np.nanmedian(residual, axis=0)
     for _ in range(_OUTLIER_ROUNDS):
-        spread = np.maximum(MAD_TO_SD * np.nanmedian(np.abs(left), axis=0), _LEAST_SPREAD * usual)
+        spread = np.maximum(SD_PER_MAD * np.nanmedian(np.abs(left), axis=0), _LEAST_SPREAD * usual)
         kept = ~(np.abs(left) > _OUTLIER * spread).any(axis=1)
         for column, values in enumerate(residual.T):
             use = kept & ~np.isnan(values)

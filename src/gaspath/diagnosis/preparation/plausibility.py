@@ -9,6 +9,7 @@ from gaspath.diagnosis.preparation.wiring import VANES, Wiring
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.kernel import kernel
 from gaspath.domain.signals import LOGGED_INSTRUMENTS
+from gaspath.domain.statistics import SD_PER_MAD
 from gaspath.engine.inputs import DEMAND
 from gaspath.engine.model import Engine
 
@@ -121,7 +122,7 @@ def least_fall(wiring: Wiring, residuals: FloatArray) -> float:
     """The fall that stands out from the noise of these rows, all of which ran throughout."""
     steps = np.diff(residuals[:, [name in _FALLING for name in wiring.signals]], axis=0)
     known = steps[~np.isnan(steps).any(axis=1)]
-    sd = 1.4826 * float(np.median(np.abs(known.mean(axis=1)))) if known.size else 0.0
+    sd = SD_PER_MAD * float(np.median(np.abs(known.mean(axis=1)))) if known.size else 0.0
     return max(_LEAST_FALL, _FALL_SIGMAS * sd)
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray
+from gaspath.domain.statistics import SD_PER_MAD
 
 _SPREADS = 5.0  # a channel this many of its usual deviations from the others is outvoted
 _LARGEST_OFFSET = 0.06  # of the reading; a channel further off in the baseline has failed already
 _LEAST_TOLERANCE = 1e-3  # of the reading
 _FAILED_SPREADS = 3.0  # a channel that scatters so many times more than is usual in the baseline has failed too
-MAD_TO_SD = 1.4826  # a normal distribution's standard deviation over its median absolute deviation
 
 
 class Voter(NamedTuple):
@@ -29,7 +29,7 @@ def learn_voter(columns: FloatArray) -> Voter:
     level = abs(float(np.median(middle(columns))))
     offsets = np.nan_to_num(middle((columns - middle(columns)[:, None]).T))
     corrected = columns - offsets
-    spreads = MAD_TO_SD * middle(np.abs(_departures(corrected)).T)
+    spreads = SD_PER_MAD * middle(np.abs(_departures(corrected)).T)
     usual = float(np.nanmedian(spreads))
     # A column that has failed already must not set its own tolerance, nor move the mean.
     sound = (spreads <= _FAILED_SPREADS * usual) & (np.abs(offsets) <= max(_LARGEST_OFFSET * level, _SPREADS * usual))

@@ -6,7 +6,6 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
-from gaspath.diagnosis.preparation.voting import MAD_TO_SD
 from gaspath.diagnosis.tracker import drift, prior
 from gaspath.diagnosis.tracker.faults import Fault, states_for, tolerance
 from gaspath.diagnosis.tracker.filter_state import WANDER, WEAR
@@ -16,6 +15,7 @@ from gaspath.diagnosis.tracker.state import TrackerState
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.clock import HOUR
 from gaspath.domain.findings import Cause, Kind
+from gaspath.domain.statistics import SD_PER_MAD
 
 _RULES = SETTINGS.adaptation
 
@@ -49,7 +49,7 @@ def with_noisy_sensor_left_out(
         return state
     # Differences between neighbours, and their median, tell scatter from steps and from single spikes.
     scores = np.nan_to_num(scores)
-    rough = MAD_TO_SD / np.sqrt(2) * np.median(np.abs(np.diff(scores, axis=0)), axis=0) * plant.is_watched
+    rough = SD_PER_MAD / np.sqrt(2) * np.median(np.abs(np.diff(scores, axis=0)), axis=0) * plant.is_watched
     ratio = rough * np.sqrt(1 + (state.linearisation.noise_scale - 1) * _own_share(calibration, scatter))
     worst = int(ratio.argmax())
     if ratio[worst] < _RULES.erratic or ratio[worst] * scatter[worst] < calibration.noise.tolerance[worst]:

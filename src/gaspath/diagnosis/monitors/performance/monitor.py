@@ -13,8 +13,8 @@ from gaspath.diagnosis.monitors.performance.observation import HealthyRating, ob
 from gaspath.diagnosis.monitors.performance.trend import Observed, Trend, TrendModel, TrendTrace
 from gaspath.diagnosis.monitors.protocol import Batch, Columns
 from gaspath.diagnosis.preparation.phase import Phase
-from gaspath.diagnosis.preparation.voting import MAD_TO_SD
 from gaspath.domain.arrays import BoolArray, FloatArray
+from gaspath.domain.statistics import SD_PER_MAD
 from gaspath.domain.unit import Maintenance
 
 
@@ -131,7 +131,7 @@ def _calibrated_trend(
     hours = float(seen.worked.sum())
     innovations = Trend.start(model, spreads, reference, hours).follow(seen).innovation
     if len(known := innovations[~np.isnan(innovations)]) >= _FEWEST_READINGS:
-        model = model._replace(noise=max(MAD_TO_SD * float(np.median(np.abs(known))), _LEAST_NOISE))
+        model = model._replace(noise=max(SD_PER_MAD * float(np.median(np.abs(known))), _LEAST_NOISE))
     trend = Trend.start(model, spreads, reference, hours)
     used = ~np.isnan(trend.follow(seen).corrected)
     trend.end_baseline(seen, used)

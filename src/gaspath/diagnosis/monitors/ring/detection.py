@@ -14,9 +14,9 @@ from gaspath.diagnosis.monitors.ring.geometry import TURN, Geometry
 from gaspath.diagnosis.monitors.ring.pattern import Pattern, PatternWorkspace, linearise, predict, swirl_angle, update
 from gaspath.diagnosis.monitors.ring.readings import median_of, stands_alone
 from gaspath.diagnosis.monitors.ring.records import CUSUM, LIKELY_SPOT, MISFIT
-from gaspath.diagnosis.preparation.voting import MAD_TO_SD
 from gaspath.domain.arrays import BoolArray, FloatArray, Records, RecordView
 from gaspath.domain.kernel import compiled, kernel
+from gaspath.domain.statistics import SD_PER_MAD
 
 LEAST_SIZE = 3.4  # K; three fifths of what 1 % of one combustor's fuel makes
 _CREEP_FACTOR = 1.45  # the threshold against the reference, over that of a step from the pattern of the last days
@@ -272,7 +272,7 @@ def _scatter(errors: FloatArray, scratch: FloatArray) -> float:
     probes = len(errors)
     for k in range(probes):
         scratch[probes + k] = abs(errors[k])
-    return MAD_TO_SD * median_of(scratch[probes:], scratch) * probes / (probes - 1)
+    return SD_PER_MAD * median_of(scratch[probes:], scratch) * probes / (probes - 1)
 
 
 @compiled

@@ -18,11 +18,12 @@ from gaspath.diagnosis.monitors.ring.swirl import Chart, search_swirl
 from gaspath.diagnosis.preparation.averaging import Averager
 from gaspath.diagnosis.preparation.exclusions import exclusion_spans
 from gaspath.diagnosis.preparation.phase import Phase
-from gaspath.diagnosis.preparation.voting import MAD_TO_SD, middle
+from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import to_micros
 from gaspath.domain.health import VOTED, Status
 from gaspath.domain.rows import Rows
+from gaspath.domain.statistics import SD_PER_MAD
 from gaspath.domain.unit import Maintenance, Unit
 
 _LEAST_GAIN = 0.25  # a ring that is colder than this is not fired, whatever the load says
@@ -193,4 +194,4 @@ def _noise(deviations: FloatArray, load: FloatArray) -> float:
     """From the changes between hours of nearly the same load."""
     moved = np.abs(np.diff(load))
     changes = np.diff(deviations, axis=0)[moved <= np.quantile(moved, 0.25)]
-    return max(MAD_TO_SD * float(np.median(np.abs(changes))) / 2**0.5, _LEAST_NOISE)
+    return max(SD_PER_MAD * float(np.median(np.abs(changes))) / 2**0.5, _LEAST_NOISE)
