@@ -42,6 +42,21 @@ def test_any_split_gives_the_same_beliefs(cut):
     assert np.array_equal(chain.filter(readings[:, cut:], whole[:, cut - 1]), whole[:, cut:])
 
 
+@pytest.mark.parametrize("share_of_moves", [0.05, 1.0])
+def test_a_chain_of_many_states_follows_the_forward_equation(share_of_moves):
+    """Such a chain applies its transition table in parts."""
+    rng, states = np.random.default_rng(0), 100
+    moves = rng.random((states, states)) * (rng.random((states, states)) < share_of_moves)
+    moves += np.eye(states) + 0.01 * np.tri(states, k=-1) + 1e-8
+    moves /= moves.sum(axis=1, keepdims=True)
+    chain = Chain(np.eye(states)[0], moves, rng.dirichlet([1] * 4, (1, states)))
+    readings, expected = rng.integers(4, size=(1, 20, 1)), chain.prior
+    for reading, belief in zip(readings.ravel(), chain.filter(readings)[0], strict=True):
+        expected = expected @ moves * chain.emission[0, :, reading]
+        expected /= expected.sum()
+        np.testing.assert_allclose(belief, expected, rtol=1e-12)
+
+
 def test_thousands_of_children_do_not_underflow():
     emission = np.tile([[0.01, 0.99], [0.01, 0.99]], (5000, 1, 1))
     emission[0] = [[0.3, 0.7], [0.1, 0.9]]

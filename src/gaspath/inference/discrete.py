@@ -6,20 +6,45 @@ static one.
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaspath.domain.arrays import FloatArray, IntArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import inlined, kernel
 from gaspath.inference.bayes_net import BayesNet, Node
 
 UNSEEN = -1
-_RESCALE_BELOW = 1e-100
+_RESCALE_BELOW = 1e-100  # a step's total probability, below which it is worked out again in logarithms
+_FARTHEST_SIGMAS = 8.3  # a normal distribution's tail beyond so many standard deviations is lost in rounding
+_FEW_STATES = 16  # up to so many, the whole transition table is quicker to apply than its parts
+
+
+class _TransitionParts(NamedTuple):
+    """A transition table as a sum of parts. Where most moves are equally likely, they take O(states) to apply."""
+
+    anywhere: float  # the least probability of any move
+    lower: FloatArray  # by the state before: the least further probability of a move to any lower state
+    # What is left, where it is not zero.
+    before: NDArray[np.uint64]
+    after: NDArray[np.uint64]
+    probability: FloatArray
+
+    @classmethod
+    def of(cls, transition: FloatArray) -> Self:
+        anywhere, is_lower = float(transition.min()), np.tri(len(transition), k=-1, dtype=bool)
+        lower = (transition - anywhere).min(axis=1, where=is_lower, initial=1.0)
+        rest = transition - anywhere - is_lower * lower[:, None]
+        before, after = np.array(np.nonzero(rest), np.uint64)
+        return cls(anywhere, lower, before, after, rest[before, after])
 
 
 @dataclass(frozen=True)
 class Chain:
+    """A hidden Markov model."""
+
     prior: FloatArray  # (states,)
     transition: FloatArray  # (state before, state now)
     emission: FloatArray  # (children, states, readings)
@@ -40,28 +65,34 @@ class Chain:
 
         A step whose readings the tables rule out altogether is taken as unobserved.
         """
-        children, states, kinds = self.emission.shape
+        children, states, _ = self.emission.shape
         if readings.ndim != 3 or readings.shape[2] != children:
             raise ValueError(f"readings must have shape (sequences, steps, {children}), not {readings.shape}")
-        start = np.broadcast_to(self.prior if belief is None else belief, (len(readings), states)).astype(float, "C")
+        start = np.full((len(readings), states), self.prior if belief is None else belief, np.float64)
+        beliefs = np.empty((*readings.shape[:2], states))  # NumPy asks for huge pages, and Numba would not
+        _forward(start, *self._tables, np.ascontiguousarray(readings), beliefs, (0,) * states)
+        return beliefs
+
+    @cached_property
+    def _tables(self) -> tuple[FloatArray, _TransitionParts, FloatArray]:
+        """As `_forward` takes them."""
+        children, states, kinds = self.emission.shape
         likelihood = np.ones((children, kinds + 1, states))
         likelihood[:, 1:] = self.emission.transpose(0, 2, 1)
-        tables = (np.ascontiguousarray(self.transition), likelihood)
-        beliefs = np.empty((*readings.shape[:2], states))  # NumPy asks for huge pages, and Numba would not
-        _forward(start, *tables, np.ascontiguousarray(readings), beliefs, (0,) * states)
-        return beliefs
+        return np.ascontiguousarray(self.transition), _TransitionParts.of(self.transition), likelihood
 
 
 @kernel
 def _forward(
     start: FloatArray,
     transition: FloatArray,
+    parts: _TransitionParts,
     likelihood: FloatArray,
     readings: IntArray,
     beliefs: FloatArray,
     per_state: tuple[int, ...],
 ) -> None:
-    """Fills `beliefs`. `likelihood` is (children, readings from UNSEEN on, states)."""
+    """The forward algorithm. Fills `beliefs`. `likelihood` is (children, readings from UNSEEN on, states)."""
     states = len(per_state)  # a tuple's length is known when compiling, so the loops over states are unrolled
     sequences, steps, children = readings.shape
     belief, weight = np.empty(states), np.empty(states)
@@ -69,11 +100,14 @@ def _forward(
         for state in range(states):
             belief[state] = start[sequence, state]
         for step in range(steps):
-            for state in range(states):
-                weight[state] = 0.0
-            for before in range(states):
+            if states > _FEW_STATES:
+                _predict_by_parts(belief, parts, weight)
+            else:
                 for state in range(states):
-                    weight[state] += belief[before] * transition[before, state]
+                    weight[state] = 0.0
+                for before in range(states):
+                    for state in range(states):
+                        weight[state] += belief[before] * transition[before, state]
             for child in range(children):
                 row = np.uint64(readings[sequence, step, child] - UNSEEN)
                 if row >= np.uint64(likelihood.shape[1]):
@@ -88,6 +122,17 @@ def _forward(
             scale = 1.0 / total
             for state in range(states):
                 belief[state] = beliefs[sequence, step, state] = weight[state] * scale
+
+
+@inlined
+def _predict_by_parts(belief: FloatArray, parts: _TransitionParts, predicted: FloatArray) -> None:
+    """Fills `predicted` with belief @ transition, for a belief that sums to one."""
+    from_above = parts.anywhere
+    for state in range(len(belief) - 1, -1, -1):
+        predicted[state] = from_above
+        from_above += belief[state] * parts.lower[state]
+    for entry in range(len(parts.probability)):
+        predicted[parts.after[entry]] += belief[parts.before[entry]] * parts.probability[entry]
 
 
 @kernel
@@ -125,15 +170,21 @@ def normal_table(means: FloatArray, sd: float, edges: FloatArray, floor: float =
 
 @kernel
 def _normal_shares(means: FloatArray, sd: float, edges: FloatArray) -> FloatArray:
+    """For each state and cell, the sum over the state's means of the probability of a reading in that cell."""
     shares = np.zeros((len(means), len(edges) + 1))
     for state in range(len(means)):
         for mean in means[state]:
             below = 0.0
             for cell in range(0 if math.isnan(mean) else len(edges) + 1):
-                up_to = 0.5 * math.erfc((mean - edges[cell]) / (sd * math.sqrt(2.0))) if cell < len(edges) else 1.0
+                up_to = _normal_cdf((edges[cell] - mean) / sd) if cell < len(edges) else 1.0
                 shares[state, cell] += up_to - below
                 below = up_to
     return shares
+
+
+@inlined
+def _normal_cdf(sigmas: float) -> float:
+    return 0.5 * math.erfc(-sigmas * math.sqrt(0.5)) if abs(sigmas) < _FARTHEST_SIGMAS else 1.0 * (sigmas > 0)
 
 
 def two_slices(chain: Chain, name: str, states: tuple[str, ...], children: dict[str, tuple[str, ...]]) -> BayesNet:
