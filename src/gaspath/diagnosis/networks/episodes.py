@@ -1,10 +1,10 @@
-"""Turns a verdict for each sample into one finding for each problem."""
+"""Persistence logic: a fault that several samples in a row show opens a finding, and several without it close it."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gaspath.diagnosis.findings.ledger import Assessment, Ledger
-from gaspath.diagnosis.networks.verdicts import LEAK, NEW_REFERENCE, SOUND, UNEXPLAINED, WASH
+from gaspath.diagnosis.networks.fault_codes import LEAK, NEW_REFERENCE, NO_FAULT, UNEXPLAINED, WASH
 from gaspath.domain.findings import Cause, Kind, describe
 
 _CONFIRM, _CLEAR = 3, 6  # samples in a row that open a finding, and that close it
@@ -14,64 +14,79 @@ _KINDS = {LEAK: Kind.BLEED_LEAK, WASH: Kind.WASH, UNEXPLAINED: Kind.UNEXPLAINED}
 _DAMAGE_SHARE = 0.2  # no network tells sudden turbine damage from a leak; it is taken to be the rarer of the two
 
 
-class SampleVerdict(NamedTuple):
+class ClassifiedSample(NamedTuple):
+    """A sample's time, and its entry of a Classification."""
+
     time: int
-    verdict: int
+    fault: int
     size: float
     probability: float
-    hidden_wash: float  # see Judgement
+    wash_in_leak: float
 
 
 @dataclass
-class Run:
-    """Samples with the same verdict."""
+class FaultRun:
+    """Samples that show the same fault."""
 
-    verdict: int = SOUND
-    start: int = 0
+    fault: int = NO_FAULT
+    start: int = 0  # the time of the first
+    end: int = 0  # and of the latest
     count: int = 0
     mean_size: float = 0.0
     mean_probability: float = 0.0
 
-    def add(self, seen: SampleVerdict) -> None:
-        self.count += 1
-        self.mean_size += (seen.size - self.mean_size) / self.count
-        self.mean_probability += (seen.probability - self.mean_probability) / self.count
+    def add(self, sample: ClassifiedSample) -> None:
+        self.end, self.count = sample.time, self.count + 1
+        self.mean_size += (sample.size - self.mean_size) / self.count
+        self.mean_probability += (sample.probability - self.mean_probability) / self.count
 
 
 @dataclass
 class Episodes:
+    """At most one fault is confirmed at a time. Call `add` for each sample, and `flush` after the last."""
+
     sensors: tuple[str, ...]
     scales: tuple[float, ...]  # each sensor's mean
-    candidate: Run = field(default_factory=Run)  # the latest samples, unless they show the confirmed fault
-    confirmed: Run | None = None
-    hidden_wash: Run = field(default_factory=Run)  # the latest samples that show a wash beside the confirmed leak
+    candidate: FaultRun = field(default_factory=FaultRun)  # the latest samples, unless they show the confirmed fault
+    confirmed: FaultRun | None = None
+    is_reported: bool = True  # whether the ledger has the confirmed fault's latest size
+    wash_in_leak: FaultRun = field(default_factory=FaultRun)  # the latest samples that show one beside a confirmed leak
     absent: int = 0  # samples in a row that have not shown the confirmed fault
     absent_since: int = 0
     washed: float = 0.0  # the fouling that the last NEW_REFERENCE removed, if it was a wash
 
-    def see(self, seen: SampleVerdict, ledger: Ledger) -> int:
-        """The verdict that is in force for this sample."""
-        if self.confirmed and seen.verdict == self.confirmed.verdict:
-            self.absent, self.candidate = 0, Run()
-            self.confirmed.add(seen)
-            verdict = self._report(self.confirmed, seen.time, ledger)
-            return self._report(self.hidden_wash, seen.time, ledger) if self._confirms_wash(seen) else verdict
-        self.hidden_wash = Run()
-        if seen.verdict != self.candidate.verdict:
-            self.candidate = Run(seen.verdict, seen.time)
-        self.candidate.add(seen)
+    def add(self, sample: ClassifiedSample, ledger: Ledger) -> int:
+        """Returns the fault that is in force for this sample: the confirmed one, or else its own."""
+        if self.confirmed and sample.fault == self.confirmed.fault:
+            return self._extend(self.confirmed, sample, ledger)
+        self.wash_in_leak = FaultRun()
+        if sample.fault != self.candidate.fault:
+            self.candidate = FaultRun(sample.fault, sample.time)
+        self.candidate.add(sample)
         if self.confirmed:
-            self.absent_since = self.absent_since if self.absent else seen.time
+            self.absent_since = self.absent_since if self.absent else sample.time
             self.absent += 1
             if self.absent < _CLEAR:
-                return self.confirmed.verdict
+                return self.confirmed.fault
             self.close(self.absent_since, ledger)
-        if seen.verdict == SOUND or self.candidate.count < _CONFIRM:
-            return seen.verdict
-        self.confirmed, self.candidate = self.candidate, Run()
-        return self._report(self.confirmed, seen.time, ledger)
+        if sample.fault == NO_FAULT or self.candidate.count < _CONFIRM:
+            return sample.fault
+        run, self.candidate = self.candidate, FaultRun()
+        if run.fault == WASH:
+            return self._accept_wash(run, ledger)
+        self.confirmed = run
+        self._report(run, ledger)
+        return run.fault
+
+    def flush(self, ledger: Ledger) -> None:
+        """Bring the open finding up to date. Wording it costs too much to do at every sample."""
+        if self.confirmed and not self.is_reported:
+            self._report(self.confirmed, ledger)
+        self.is_reported = True
 
     def close(self, end: int, ledger: Ledger) -> None:
+        """End the confirmed fault, if there is one."""
+        self.flush(ledger)
         if self.confirmed:
             ledger.close(self._key(self.confirmed), end)
         self.confirmed, self.absent = None, 0
@@ -79,34 +94,44 @@ class Episodes:
     @property
     def leak(self) -> float:
         """The size of a leak that is confirmed, or sure already."""
-        if self.confirmed and self.confirmed.verdict == LEAK:
+        if self.confirmed and self.confirmed.fault == LEAK:
             return self.confirmed.mean_size
-        is_sure = self.candidate.verdict == LEAK and self.candidate.mean_probability > _SURE
+        is_sure = self.candidate.fault == LEAK and self.candidate.mean_probability > _SURE
         return self.candidate.mean_size if is_sure else 0.0
 
-    def _confirms_wash(self, seen: SampleVerdict) -> bool:
-        if not seen.hidden_wash or self.hidden_wash.count in (0, _CONFIRM):
-            self.hidden_wash = Run(WASH, seen.time)
-        if seen.hidden_wash:
-            self.hidden_wash.add(seen._replace(size=seen.hidden_wash))
-        return self.hidden_wash.count == _CONFIRM
+    def _extend(self, confirmed: FaultRun, sample: ClassifiedSample, ledger: Ledger) -> int:
+        """`add` for a sample that shows the confirmed fault."""
+        self.absent, self.candidate, self.is_reported = 0, FaultRun(), False
+        confirmed.add(sample)
+        if not sample.wash_in_leak or self.wash_in_leak.count in (0, _CONFIRM):
+            self.wash_in_leak = FaultRun(WASH, sample.time)
+        if sample.wash_in_leak:
+            self.wash_in_leak.add(sample._replace(size=sample.wash_in_leak))
+        if self.wash_in_leak.count == _CONFIRM:
+            return self._accept_wash(self.wash_in_leak, ledger)
+        if confirmed.fault == UNEXPLAINED and confirmed.count >= _LONGEST_UNEXPLAINED:
+            self.close(sample.time, ledger)
+            self.washed = 0.0
+            return NEW_REFERENCE
+        return confirmed.fault
 
-    def _key(self, run: Run) -> str:
-        return f"bias-{self.sensors[run.verdict]}" if run.verdict >= 0 else _KINDS[run.verdict].value
+    def _accept_wash(self, wash: FaultRun, ledger: Ledger) -> int:
+        """A wash is an event, so its finding ends as it starts."""
+        self._report(wash, ledger)
+        ledger.close(self._key(wash), wash.start)
+        self.washed = wash.mean_size
+        return NEW_REFERENCE
 
-    def _report(self, run: Run, now: int, ledger: Ledger) -> int:
-        kind = _KINDS.get(run.verdict, Kind.SENSOR_BIAS)
-        signal, scale = (self.sensors[run.verdict], self.scales[run.verdict]) if run.verdict >= 0 else (None, 1.0)
+    def _key(self, run: FaultRun) -> str:
+        return f"bias-{self.sensors[run.fault]}" if run.fault >= 0 else _KINDS[run.fault].value
+
+    def _report(self, run: FaultRun, ledger: Ledger) -> None:
+        kind = _KINDS.get(run.fault, Kind.SENSOR_BIAS)
+        signal, scale = (self.sensors[run.fault], self.scales[run.fault]) if run.fault >= 0 else (None, 1.0)
         size_pct, probability = 100 * run.mean_size / scale, run.mean_probability
         others: tuple[Cause, ...] = ()
-        if run.verdict == LEAK:
+        if run.fault == LEAK:
             others = (Cause(Kind.COMPONENT_STEP, None, probability * _DAMAGE_SHARE),)
             probability *= 1 - _DAMAGE_SHARE
         found = Assessment(kind, signal, size_pct, describe(kind, signal, size_pct, "%", others), probability, others)
-        ledger.report(self._key(run), found, run.start, now)
-        if run.verdict != WASH and (run.verdict != UNEXPLAINED or run.count < _LONGEST_UNEXPLAINED):
-            return run.verdict
-        ledger.close(self._key(run), run.start if run.verdict == WASH else now)
-        self.confirmed = None if run is self.confirmed else self.confirmed
-        self.washed = run.mean_size if run.verdict == WASH else 0.0
-        return NEW_REFERENCE
+        ledger.report(self._key(run), found, run.start, run.end)

@@ -1,6 +1,8 @@
 """Gas path analysis of single snapshots (Zaccaria et al. 2021, section 2.1)."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,9 +25,32 @@ _SCHEMES = {
     "single-shaft": (*_COMMON, "air_flow"),
     "two-shaft": (*_COMMON, "gas_generator_speed", "interturbine_temperature", "interturbine_pressure"),
 }
-_REFERENCE = (298.15, 101_325.0, 0.6)  # the paper's table 1
-_LEAST_RESPONSE = 2e-3  # of the signals, to the mix of factors that they see least, over the one they see best
+_REFERENCE = (298.15, 101_325.0, 0.6)  # K, Pa and relative humidity: the paper's table 1
+_LARGEST_CONDITION_NUMBER = 500.0  # of the Jacobian; beyond this, noise swamps some combination of the factors
 _LARGEST_FACTOR = 0.25  # beyond this the readings are wrong, not the engine
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Finds some of an engine's factors from some of its signals."""
+
+    columns: list[int]  # of the signals, among Engine.outputs
+    free: list[int]  # the factors to find, among Engine.factors
+    pseudo_inverse: FloatArray  # (free, columns): of the weighted Jacobian at reference conditions
+
+    @classmethod
+    def of(cls, slopes: FloatArray, columns: list[int], free: list[int], weights: FloatArray | None = None) -> Self:
+        """`slopes` is d ln output / d factor for the whole engine, and `weights` is one over each signal's noise."""
+        weights = np.ones(len(columns)) if weights is None else weights
+        return cls(columns, free, np.linalg.pinv(slopes[np.ix_(columns, free)] * weights[:, None]) * weights)
+
+    def solve(self, engine: Engine, inputs: FloatArray, readings: FloatArray, held: ArrayLike = 0.0) -> FloatArray:
+        """As `match`, from a column of readings for each of the signals."""
+        factors = np.full((len(inputs), len(engine.factors)), held, np.float64)
+        found = engine.invert(inputs, factors, (self.free, self.columns, self.pseudo_inverse), readings)
+        factors[:, self.free] = found
+        factors[~(np.abs(found) < _LARGEST_FACTOR).all(axis=1)] = np.nan
+        return factors
 
 
 def usual_signals(engine: Engine) -> tuple[str, ...]:
@@ -63,20 +88,17 @@ def match(
     noise = dict(signals) if isinstance(signals, Mapping) else dict.fromkeys(signals or usual_signals(engine), 1.0)
     factors = factors or [name for name in engine.factors if name != "bleed_leak"]
     columns, free = _places(list(noise), engine.outputs), _places(factors, engine.factors)
-    weights = 1 / np.array(list(noise.values()))
-    jacobian = engine.linearise(reference_conditions(engine))[1][0][np.ix_(columns, free)]
-    strengths = np.linalg.svd(jacobian, compute_uv=False)
-    if len(columns) < len(free) or not strengths[-1] > _LEAST_RESPONSE * strengths[0]:
-        wanted = ", ".join(name.replace("_", " ") for name in factors)
-        raise InputError(f"{', '.join(map(label, noise))} cannot determine {wanted}. Add a signal or hold a factor.")
-    mixing = np.linalg.pinv(jacobian * weights[:, None]) * weights
+    slopes = engine.linearise(reference_conditions(engine), varied=())[1][0]
+    require_observable(slopes[np.ix_(columns, free)], list(noise), factors)
+    matcher = Matcher.of(slopes, columns, free, 1 / np.array(list(noise.values())))
+    return matcher.solve(engine, inputs, measured[:, columns], 0.0 if held is None else held)
 
-    found = np.zeros((len(inputs), len(engine.factors)))
-    if held is not None:
-        found[:] = held
-    found[:, free] = engine.invert(inputs, found, (free, columns, mixing), measured[:, columns])
-    found[~(np.abs(found[:, free]) < _LARGEST_FACTOR).all(axis=1)] = np.nan
-    return found
+
+def require_observable(jacobian: FloatArray, signals: Sequence[str], factors: Sequence[str]) -> None:
+    """Refuse signals that cannot tell these factors apart."""
+    if len(signals) < len(factors) or not np.linalg.cond(jacobian) < _LARGEST_CONDITION_NUMBER:
+        wanted = ", ".join(name.replace("_", " ") for name in factors)
+        raise InputError(f"{', '.join(map(label, signals))} cannot determine {wanted}. Add a signal or hold a factor.")
 
 
 def reference_conditions(engine: Engine) -> FloatArray:

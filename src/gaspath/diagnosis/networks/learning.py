@@ -24,14 +24,14 @@ from gaspath.simulation.histories.wear import wear_factors
 LEAK_PRIOR = np.array([0.99, 0.0025, 0.0025, 0.0025, 0.0025])
 _LEAK_EDGES_PCT = (0.0, 1.0, 2.0, 3.0)
 _RATIOS = (1.0, 2.0)  # of flow capacity change to efficiency change
-_FACTOR_SCATTER = 0.005 / 3
+_FACTOR_SCATTER = 0.005 / 3  # the standard deviation of a healthy engine's factors
 
 _WASH_PRIOR = np.array([0.999, 0.00025, 0.00025, 0.00025, 0.00025])  # one sample in 1,000
 _SENSOR_PRIOR = 0.01  # for each sensor, as for a leak of any size
 _WORST_PCT = 4.5  # the largest fault in the training fleet
 _BEYOND_WORST = 0.2  # the share of leaks and washes of level H that are larger, as that level has no upper edge
 _BIASES = np.geomspace(0.015, 0.15, 20)  # of a faulty sensor, from the edge of "very high" to beyond the paper's 12.5 %
-_NOISIEST = 0.0055  # with more noise than this a sound sensor would often read "very high", so its edges are widened
+_NOISIEST = 0.0055  # with more relative noise a healthy sensor would often read "very high", so its edges widen
 _SIZE_EDGES = np.arange(-20, 51) / 1000  # of a child that estimates a size: every edge of a level is among them
 _ENGINES = 400  # for each level
 # The least probability of a child's state. It keeps one wild sample from settling a level of wear; but a leak or a
@@ -60,16 +60,19 @@ class TrainingFleet:
 
     @property
     def residual_noise(self) -> FloatArray:
+        """The covariance of the residuals."""
         return self.scheme.slopes @ self.noise @ self.scheme.slopes.T
 
     def residuals(self, faults: dict[str, FloatArray]) -> FloatArray:
         """What steps 1 to 4 would give without noise, for these changes of the factors: one engine for each."""
-        engine, count = self.engine, len(next(iter(faults.values())))
+        engine, scheme, count = self.engine, self.scheme, len(next(iter(faults.values())))
         healthy = np.zeros((count, len(engine.factors)))
         healthy[:, : len(self.noise)] = self.rng.normal(0, _FACTOR_SCATTER, (count, len(self.noise)))
-        true = healthy + np.column_stack([faults.get(name, np.zeros(count)) for name in engine.factors])
         inputs = self.inputs[self.rng.integers(len(self.inputs), size=count)]
-        return self.scheme.residuals(engine, self.scheme.match(engine, inputs, engine.predict(inputs, true)) - healthy)
+        change = np.column_stack([faults.get(name, np.zeros(count)) for name in engine.factors])
+        if not set(faults) <= set(scheme.factors):  # otherwise the match would just give the change back
+            change = scheme.match(engine, inputs, scheme.predict(engine, inputs, healthy + change)) - healthy
+        return scheme.residuals(engine, change)
 
     def worn(self, wear: WearMode, severity: FloatArray) -> FloatArray:
         """The residuals of worn engines. Each step of a level gets the same even spread of ratios."""
@@ -102,6 +105,7 @@ def learn_abrupt(fleet: TrainingFleet) -> tuple[Network, Network, Network]:
 def _learn_static(
     fleet: TrainingFleet, name: str, prior: FloatArray, sizes: FloatArray, residuals: FloatArray
 ) -> Network:
+    """The network for one fault, from the sizes and the residuals of the fleet's engines, in order of level."""
     weights = _size_weights(fleet, sizes, residuals, np.eye(residuals.shape[1]))
     table = _size_table(fleet, weights, residuals, len(prior), _STATIC_FLOOR)
     table[0, -1] *= 1 - _BEYOND_WORST
@@ -110,7 +114,10 @@ def _learn_static(
 
 
 def _learn_sensors(fleet: TrainingFleet) -> Network:
-    """The square match reproduces each reading, so a bias comes back in its own sensor's residual alone."""
+    """The network for a faulty sensor.
+
+    The square match reproduces each reading, so a bias comes back in its own sensor's residual alone.
+    """
     sensors, noise = fleet.scheme.sensors, np.sqrt(fleet.residual_noise.diagonal())
     widths = np.maximum(noise / _NOISIEST, 1.0)
     edges = np.outer(widths, READING_EDGES)
@@ -123,7 +130,7 @@ def _learn_sensors(fleet: TrainingFleet) -> Network:
 
 
 def _bounds(edges_pct: tuple[float, ...], steps: int = 1) -> FloatArray:
-    """Of the levels' equal steps, as fractions."""
+    """The bounds of the states, as fractions, where each level is divided into equal steps."""
     levels = np.array([0.0, *edges_pct, _WORST_PCT]) / 100
     return np.concatenate([*(np.linspace(*level, steps, endpoint=False) for level in pairwise(levels)), levels[-1:]])
 
@@ -151,6 +158,7 @@ def _size_weights(fleet: TrainingFleet, sizes: FloatArray, residuals: FloatArray
 def _size_table(
     fleet: TrainingFleet, weights: FloatArray, residuals: FloatArray, states: int, floor: float
 ) -> FloatArray:
+    """P(apparent size | state), as the emission table of a chain with that one child."""
     sd = float(np.sqrt(weights @ fleet.residual_noise @ weights))
     return normal_table((residuals @ weights).reshape(states, -1), sd, _SIZE_EDGES, floor)[None]
 
@@ -160,7 +168,7 @@ def _size_network(name: str, weights: FloatArray, chain: Chain) -> Network:
 
 
 def _transitions(widths: FloatArray, rate: float) -> FloatArray:
-    """From one hour to the next, between steps of these widths."""
+    """The transition table for an hour, between steps of these widths: wear moves up one, and a restoration down."""
     count = len(widths)
     lower = np.tri(count, k=-1)
     restored = (1 - _FULL_RESTORATIONS) * lower / np.maximum(lower.sum(axis=1, keepdims=True), 1)

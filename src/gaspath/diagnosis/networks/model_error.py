@@ -46,9 +46,9 @@ class ModelError:
         if week == self.week:
             return
         if len(self.pending) >= _FEWEST_SAMPLES:
-            trend, terms = np.vander(self.pending[:, 0], 2), self._terms(self.pending[:, 1])
-            swings = terms - trend @ np.linalg.lstsq(trend, terms)[0]
-            self.information = self.information + np.kron(swings.T @ swings, self.weights)
+            swings = _detrended(self._terms(self.pending[:, 1]), self.pending[:, 0])
+            kronecker = np.einsum("tu,ij->tiuj", swings.T @ swings, self.weights)
+            self.information = self.information + kronecker.reshape(self.information.shape)
             self.score = self.score + (swings.T @ self.pending[:, 2:] @ self.weights).ravel()
         self.week = week
         self.forget_week()
@@ -64,14 +64,24 @@ class ModelError:
 
     def predict(self, temperature: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The error of the matched factors at each temperature, and its covariance."""
-        terms, shape = self._terms(temperature), (len(_TERM_SHARES), len(self.weights))
+        terms, powers, factors = self._terms(temperature), len(_TERM_SHARES), len(self.weights)
         covariance = np.linalg.inv(self.information)
-        error = terms @ (covariance @ self.score).reshape(shape)
-        return error, np.einsum("ntu,tiuj->nij", terms[:, :, None] * terms[:, None], covariance.reshape(*shape, *shape))
+        error = terms @ (covariance @ self.score).reshape(powers, factors)
+        # The sum over terms t and u of terms[t] * terms[u] * covariance[t, u], as one matrix product.
+        by_pair = covariance.reshape(powers, factors, powers, factors).swapaxes(1, 2).reshape(powers**2, factors**2)
+        pairs = (terms[:, :, None] * terms[:, None]).reshape(-1, powers**2)
+        return error, (pairs @ by_pair).reshape(-1, factors, factors)
 
     def _terms(self, temperature: FloatArray) -> FloatArray:
         return _powers(temperature, self.centre) - self.mean_terms
 
 
 def _powers(temperature: FloatArray, centre: float) -> FloatArray:
-    return np.vander((temperature - centre) / _SEASON_K, len(_TERM_SHARES) + 1, increasing=True)[:, 1:]
+    seasons = (temperature - centre) / _SEASON_K
+    return np.array([seasons, seasons**2, seasons**2 * seasons]).T
+
+
+def _detrended(columns: FloatArray, time: FloatArray) -> FloatArray:
+    """Each column less its least-squares line in time."""
+    time = time - time.mean()
+    return np.asarray(columns - columns.mean(axis=0) - np.outer(time, time @ columns / (time @ time)))

@@ -6,16 +6,17 @@ from itertools import pairwise
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray, IntArray
+from gaspath.domain.kernel import kernel
 from gaspath.inference.bayes_net import BayesNet, Node
 from gaspath.inference.discrete import UNSEEN, Chain, two_slices
 
 READING_STATES = ("VL", "L", "N", "H", "VH")
-READING_EDGES = (-0.015, -0.005, 0.005, 0.015)  # section 2.3 of the paper
+READING_EDGES = (-0.015, -0.005, 0.005, 0.015)  # of a relative residual: section 2.3 of the paper
 
 
 @dataclass(frozen=True)
 class Network:
-    """The chain may divide each of the parent's states into the same number of finer steps."""
+    """The hidden variable of `chain` is the parent, with each of its states perhaps divided into equally many steps."""
 
     name: str
     states: tuple[str, ...]  # the first is the normal one
@@ -26,7 +27,8 @@ class Network:
 
     def infer(self, residuals: FloatArray, belief: FloatArray | None = None) -> FloatArray:
         """The chain's probabilities for each row of residuals. NaN is a residual that was not seen."""
-        beliefs: FloatArray = self.chain.filter(self._readings(residuals)[None], belief)[0]
+        readings = _child_states(np.ascontiguousarray(residuals), self.weights, self.edges)
+        beliefs: FloatArray = self.chain.filter(readings[None], belief)[0]
         return beliefs
 
     def by_state(self, beliefs: FloatArray) -> FloatArray:
@@ -53,11 +55,22 @@ class Network:
     def _state_of_step(self) -> FloatArray:
         return np.repeat(np.eye(len(self.states)), self._steps, axis=0)
 
-    def _readings(self, residuals: FloatArray) -> IntArray:
-        """Each child's state. A child is unseen if all its residuals are; otherwise a missing one counts as zero."""
-        values = np.nan_to_num(residuals) @ self.weights.T
-        states = np.column_stack([np.searchsorted(*child) for child in zip(self.edges, values.T, strict=True)])
-        return np.where(~np.isnan(residuals) @ (self.weights.T != 0), states, UNSEEN)
+
+@kernel
+def _child_states(residuals: FloatArray, weights: FloatArray, edges: FloatArray) -> IntArray:
+    """(rows, children). A child is unseen if all its residuals are; otherwise a missing one counts as zero."""
+    states = np.empty((len(residuals), len(weights)), np.int64)
+    for row in range(len(residuals)):
+        for child in range(len(weights)):
+            value, is_seen = 0.0, False
+            for sensor in range(residuals.shape[1]):
+                if weights[child, sensor] != 0 and not np.isnan(residuals[row, sensor]):
+                    value, is_seen = value + weights[child, sensor] * residuals[row, sensor], True
+            edges_below = 0
+            for edge in range(edges.shape[1]):
+                edges_below += edges[child, edge] < value
+            states[row, child] = edges_below if is_seen else UNSEEN
+    return states
 
 
 def _state_names(edges: FloatArray) -> tuple[str, ...]:

@@ -21,12 +21,12 @@ class ReferenceFactors:
     count: float  # samples behind it
     age: float = 0.0  # samples since the last of them
 
-    def follow(self, matched: FloatArray, memory: float = MEMORY) -> "ReferenceCourse":
+    def follow(self, matched: FloatArray, memory: float = MEMORY) -> "ReferenceHistory":
         """Take in these samples, except those that are NaN."""
-        return ReferenceCourse(*_follow(self.factors, self.count, self.age, np.ascontiguousarray(matched), memory))
+        return ReferenceHistory(*_follow(self.factors, self.count, self.age, np.ascontiguousarray(matched), memory))
 
 
-class ReferenceCourse(NamedTuple):
+class ReferenceHistory(NamedTuple):
     """The fields of ReferenceFactors before the first sample, and after each."""
 
     factors: FloatArray
@@ -42,11 +42,9 @@ class ReferenceCourse(NamedTuple):
 def _follow(
     start: FloatArray, count: float, age: float, matched: FloatArray, memory: float
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    means, counts, ages = (
-        np.empty((len(matched) + 1, len(start))),
-        np.empty(len(matched) + 1),
-        np.empty(len(matched) + 1),
-    )
+    """The plain mean of the first `memory` samples, and an exponentially weighted one from then on."""
+    rows = len(matched) + 1
+    means, counts, ages = np.empty((rows, len(start))), np.empty(rows), np.empty(rows)
     counts[0], ages[0] = count, age
     for factor in range(len(start)):
         means[0, factor] = start[factor]
@@ -55,6 +53,6 @@ def _follow(
         count, age = (count + 1, 0.0) if seen else (count, age + 1)
         counts[row + 1], ages[row + 1] = count, age
         for factor in range(len(start)):
-            gain = (matched[row, factor] - means[row, factor]) / min(count, memory) if seen else 0.0
-            means[row + 1, factor] = means[row, factor] + gain
+            change = (matched[row, factor] - means[row, factor]) / min(count, memory) if seen else 0.0
+            means[row + 1, factor] = means[row, factor] + change
     return means, counts, ages

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 
 from gaspath.diagnosis.estimates import WearMode, wear_of
-from gaspath.diagnosis.networks.gas_path import match, reference_conditions
+from gaspath.diagnosis.networks.gas_path import Matcher, reference_conditions, require_observable
 from gaspath.diagnosis.preparation.wiring import VANES, Wiring
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.errors import InputError
 from gaspath.engine.model import Engine
 
-STATIONS = {
+STATIONS = {  # the paper's short names for the sensors
     "compressor_exit_temperature": "T3",
     "compressor_exit_pressure": "P3",
     "air_flow": "W2",
@@ -35,56 +35,55 @@ class Scheme:
 
     sensors: tuple[str, ...]
     factors: tuple[str, ...]  # as many as sensors
-    drops: tuple[str, ...]  # for each sensor
+    full: Matcher
+    reduced: tuple[Matcher, ...]  # for each sensor, the match without it and without one factor
     conditions: FloatArray  # the reference conditions, as one row of the engine's inputs
-    slopes: FloatArray  # (sensors, matched factors) at reference conditions
+    healthy_readings: FloatArray  # at reference conditions
+    slopes: FloatArray  # (sensors, matched factors): d ln reading / d factor at reference conditions
     leak_signature: FloatArray  # the factors that a unit of leak is matched as
 
     @classmethod
     def choose(cls, name: str, engine: Engine, wiring: Wiring) -> Self:
-        sensors = _sensors(name, engine, wiring)
+        """The scheme for this unit's signals. `name` is the unit's, for the error if it lacks some."""
+        sensors, conditions = _sensors(name, engine, wiring), reference_conditions(engine)
         factors = engine.factors[: len(sensors)]
-        conditions = reference_conditions(engine)
-        by_factor = engine.linearise(conditions)[1][0, [engine.outputs.index(name) for name in sensors]]
-        slopes, leak_signature = by_factor[:, : len(factors)], np.zeros(len(engine.factors))
-        leak_signature[: len(factors)] = np.linalg.solve(slopes, by_factor[:, engine.factors.index("bleed_leak")])
+        columns, free = [engine.outputs.index(sensor) for sensor in sensors], list(range(len(factors)))
+        (outputs,), (all_slopes,), _ = engine.linearise(conditions, varied=())
+        slopes, leak_signature = all_slopes[np.ix_(columns, free)], np.zeros(len(engine.factors))
+        require_observable(slopes, sensors, factors)
+        leak_signature[free] = np.linalg.solve(slopes, all_slopes[columns, engine.factors.index("bleed_leak")])
         published = _PUBLISHED_DROPS if "air_flow" in sensors else {}
-        drops = [published.get(s) or factors[_best_drop(slopes, i)] for i, s in enumerate(sensors)]
-        return cls(sensors, factors, tuple(drops), conditions, slopes, leak_signature)
+        reduced = []
+        for i, sensor in enumerate(sensors):
+            drop = factors.index(published[sensor]) if sensor in published else _best_drop(slopes, i)
+            reduced.append(Matcher.of(all_slopes, columns[:i] + columns[i + 1 :], free[:drop] + free[drop + 1 :]))
+        full = Matcher.of(all_slopes, columns, free)
+        return cls(sensors, factors, full, tuple(reduced), conditions, outputs[columns], slopes, leak_signature)
 
     @property
     def wear(self) -> tuple[WearMode, ...]:
         return wear_of(self.factors)
 
-    def columns(self, engine: Engine) -> list[int]:
-        return [engine.outputs.index(name) for name in self.sensors]
+    def predict(self, engine: Engine, inputs: FloatArray, factors: FloatArray | None = None) -> FloatArray:
+        """The sensors' readings."""
+        return engine.predict(inputs, factors)[:, self.full.columns]
 
-    def match(self, engine: Engine, inputs: FloatArray, measured: FloatArray) -> FloatArray:
+    def match(self, engine: Engine, inputs: FloatArray, readings: FloatArray) -> FloatArray:
         """Factors from every sensor. NaN where a reading is missing or no engine fits."""
-        factors = np.full((len(inputs), len(engine.factors)), np.nan)
-        whole = ~np.isnan(measured[:, self.columns(engine)]).any(axis=1)
-        factors[whole] = match(engine, inputs[whole], measured[whole], signals=self.sensors, factors=self.factors)
-        return factors
+        return self.full.solve(engine, inputs, readings)
 
     def match_without(
-        self, sensor: int, engine: Engine, inputs: FloatArray, measured: FloatArray, held: FloatArray
+        self, sensor: int, engine: Engine, inputs: FloatArray, readings: FloatArray, held: FloatArray
     ) -> FloatArray:
-        """The smaller match, in which the factor that is dropped keeps its value in `held`."""
-        signals = tuple(name for name in self.sensors if name != self.sensors[sensor])
-        factors = tuple(name for name in self.factors if name != self.drops[sensor])
-        fixed = np.where([name == self.drops[sensor] for name in engine.factors], held, 0.0)
-        return match(engine, inputs, measured, signals=signals, factors=factors, held=fixed)
+        """The reduced match, in which the factor that is dropped keeps its value in `held`."""
+        return self.reduced[sensor].solve(engine, inputs, np.delete(readings, sensor, axis=1), held)
 
     def residuals(self, engine: Engine, factors: FloatArray) -> FloatArray:
-        """Of the sensors, at reference conditions (eq. 3 of the paper).
+        """Each sensor's relative change from the healthy engine's, at reference conditions (eq. 3 of the paper).
 
         The signal that sets the operating point stays the unit's own, so that a bias shows in its own sensor only.
         """
-        rows = np.vstack([np.zeros(len(engine.factors)), factors])
-        outputs = engine.predict(np.repeat(self.conditions, len(rows), axis=0), rows)
-        outputs = outputs[:, self.columns(engine)]
-        residuals: FloatArray = outputs[1:] / outputs[0] - 1
-        return residuals
+        return self.predict(engine, self.conditions.repeat(len(factors), axis=0), factors) / self.healthy_readings - 1
 
 
 def _sensors(name: str, engine: Engine, wiring: Wiring) -> tuple[str, ...]:
@@ -105,6 +104,7 @@ def _sensors(name: str, engine: Engine, wiring: Wiring) -> tuple[str, ...]:
 
 
 def _best_drop(slopes: FloatArray, sensor: int) -> int:
+    """The factor whose loss, with this sensor's, leaves the Jacobian with the greatest least singular value."""
     rest = np.delete(slopes, sensor, axis=0)
     weakest = [np.linalg.svd(np.delete(rest, factor, axis=1), compute_uv=False)[-1] for factor in range(len(slopes))]
     return int(np.argmax(weakest))

@@ -13,15 +13,14 @@ from gaspath.diagnosis.estimates import WearMode
 from gaspath.diagnosis.networks.reference import MEMORY
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import DAY
+from gaspath.domain.kernel import inlined, kernel
 
 _WANDER_SHARE, _MONTH = 0.1, 30 * DAY  # a sensor is taken to wander by this share of its noise in a month
 _CALIBRATION_INTERVAL = 365 * DAY  # which keeps its error from growing further
 # Prior standard deviations of a component's two factors.
 _ALONG_WEAR = 0.05  # in the usual direction of its wear: any level is possible
-_ACROSS_WEAR, _ACROSS_SHARE = (
-    1.5e-3,
-    0.3,
-)  # at right angles: a floor, and the share of the change that ratios of 1 to 4 give
+_ACROSS_WEAR = 1.5e-3  # at right angles to that, even for a component without wear
+_ACROSS_SHARE = 0.3  # and as a share of its change: what flow-to-efficiency ratios of 1 to 4 give
 _PASSES = 3  # the prior depends on the change that it is used to estimate
 _SENSITIVITY_ERROR = 0.06  # of all the change together: generic maps do not respond to wear quite as the real ones do
 _UNSEEN_WEAR = 1e-5  # for each sample in which the reference could not follow the engine: 1 % in 1,000 h
@@ -35,24 +34,56 @@ class WearEstimate(NamedTuple):
 def error_covariance(noise: FloatArray, count: FloatArray, since_baseline: IntArray) -> FloatArray:
     """What noise and wander leave in a running mean of `count` matches, each of which has the covariance `noise`."""
     months = np.minimum(np.abs(since_baseline), _CALIBRATION_INTERVAL) / _MONTH
+    # An exponentially weighted mean has the variance of a plain mean of twice its memory.
     share: FloatArray = 1 / np.clip(count, 1, 2 * MEMORY) + _WANDER_SHARE**2 * months
     return share[:, None, None] * noise
 
 
 def estimate_wear(wear: tuple[WearMode, ...], seen: FloatArray, error: FloatArray, age: FloatArray) -> WearEstimate:
     """From the change of the factors that was `seen` `age` samples ago, with an error of covariance `error`."""
-    along = np.kron(np.eye(len(wear)), np.ones(2)) * np.concatenate([kind.direction for kind in wear])
-    across = along @ np.kron(np.eye(len(wear)), [[0.0, 1.0], [-1.0, 0.0]])
-    change = np.zeros_like(seen)
-    for _ in range(_PASSES):
-        across_variance = _ACROSS_WEAR**2 + _ACROSS_SHARE**2 * _by_component(change**2)
-        prior = _ALONG_WEAR**2 * along.T @ along + (across.T * across_variance[:, None]) @ across
-        change = (prior @ np.linalg.solve(prior + error, seen[:, :, None]))[:, :, 0]
-    covariance = prior @ np.linalg.solve(prior + error, error)
-    shared = _SENSITIVITY_ERROR**2 * (change**2).sum(axis=1) + (_UNSEEN_WEAR * age) ** 2
-    return WearEstimate(change, np.sqrt(_by_component(covariance.diagonal(axis1=1, axis2=2)) + shared[:, None]))
+    # Turn each component's two factors into the changes along and across its usual wear, whose prior is diagonal.
+    turn = np.zeros((2 * len(wear), 2 * len(wear)))
+    for i, (efficiency, flow) in enumerate(kind.direction for kind in wear):
+        turn[2 * i : 2 * i + 2, 2 * i : 2 * i + 2] = [[efficiency, flow], [-flow, efficiency]]
+    turned_error = (error.reshape(len(error), -1) @ np.kron(turn, turn).T).reshape(error.shape)
+    change, variance = _posterior(seen @ turn.T, turned_error)
+    shared = _SENSITIVITY_ERROR**2 * np.vecdot(change, change) + (_UNSEEN_WEAR * age) ** 2
+    return WearEstimate(change @ turn, np.sqrt(variance[:, 0::2] + variance[:, 1::2] + shared[:, None]))
 
 
-def _by_component(values: FloatArray) -> FloatArray:
-    """The sum over each component's efficiency and flow capacity."""
-    return values[:, 0::2] + values[:, 1::2]
+@kernel
+def _posterior(seen: FloatArray, error: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each sample's mean and variances, for a normal prior about zero. Columns are in pairs: along and across wear."""
+    samples, size = seen.shape
+    mean, variance = np.zeros((samples, size)), np.empty((samples, size))
+    prior, inverse = np.empty(size), np.empty((size, size))
+    for row in range(samples):
+        for _ in range(_PASSES):
+            for along in range(0, size, 2):
+                squared_change = mean[row, along] ** 2 + mean[row, along + 1] ** 2
+                prior[along], prior[along + 1] = _ALONG_WEAR**2, _ACROSS_WEAR**2 + _ACROSS_SHARE**2 * squared_change
+            for i in range(size):
+                for j in range(size):
+                    inverse[i, j] = error[row, i, j]
+                inverse[i, i] += prior[i]
+            _invert(inverse)
+            for i in range(size):
+                weighted = 0.0
+                for j in range(size):
+                    weighted += inverse[i, j] * seen[row, j]
+                mean[row, i], variance[row, i] = prior[i] * weighted, prior[i] * (1 - prior[i] * inverse[i, i])
+    return mean, variance
+
+
+@inlined
+def _invert(matrix: FloatArray) -> None:
+    """In place, by Gauss-Jordan elimination. A positive definite matrix needs no pivoting."""
+    for pivot in range(len(matrix)):
+        scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
+        for j in range(len(matrix)):
+            matrix[pivot, j] *= scale
+        for i in range(len(matrix)):
+            if i != pivot:
+                multiple, matrix[i, pivot] = matrix[i, pivot], 0.0
+                for j in range(len(matrix)):
+                    matrix[i, j] -= multiple * matrix[pivot, j]
