@@ -69,6 +69,11 @@ JOBS = {
         lambda _: gaspath.diagnose("data.csv", "unit.toml", "out", "networks"),
         *_UNIT,
     ),
+    "diagnose --workbook": Job(
+        "diagnose data.csv --unit unit.toml --out out --workbook",
+        lambda _: gaspath.diagnose("data.csv", "unit.toml", "out", workbook=True),
+        *_UNIT,
+    ),
     "watch --once": Job(
         "watch --source data.csv --unit unit.toml --out out --once",
         lambda _: gaspath.watch("data.csv", "unit.toml", "out", once=True),

@@ -20,20 +20,21 @@ def diagnose(folder: Path, env: dict[str, str] | None = None) -> Run:
     return run_gaspath("diagnose", "data.csv", "--unit", "unit.toml", "--out", "out", folder=folder, env=env)
 
 
-def runs(folder: Path, step: int, years: int, first: bool):
-    rows = write_unit(folder, 60)
+def runs(scratch: Path, step: int, years: int, first: bool):
+    hourly, fine, long = (scratch / name for name in ("hourly", "fine", "long"))
+    rows = write_unit(hourly, 60)
     if first and sys.platform != "win32":
-        empty = {"XDG_CACHE_HOME": str(folder / "cache"), "HOME": str(folder / "cache")}
-        yield "A year, hourly: first run, empty cache", rows, diagnose(folder, empty), "under 60 s"
-    yield "A year, hourly", rows, min(diagnose(folder) for _ in range(3)), "about 4 s"
-    rows, spacing = write_unit(folder, step), f"{step}-minute rows"
-    year = diagnose(folder)
+        empty = {"XDG_CACHE_HOME": str(scratch / "cache"), "HOME": str(scratch / "cache")}
+        yield "A year, hourly: first run, empty cache", rows, diagnose(hourly, empty), "under 60 s"
+    yield "A year, hourly", rows, min(diagnose(hourly) for _ in range(3)), "about 4 s"
+    rows, spacing = write_unit(fine, step), f"{step}-minute rows"
+    year = diagnose(fine)
     yield f"A year, {spacing}", rows, year, "3,000 times TESPy; 1,000 MB" * (step == 1)
     if years > 1:
-        rows = write_unit(folder, step, years)
-        long = diagnose(folder)
-        growth = f"{long.seconds / year.seconds:.1f} times one year"
-        yield f"{years} years, {spacing}: {growth}", rows, long, "11 times; 3,000 MB" * ((step, years) == (1, 10))
+        rows = write_unit(long, step, years)
+        run = diagnose(long)
+        growth = f"{run.seconds / year.seconds:.1f} times one year"
+        yield f"{years} years, {spacing}: {growth}", rows, run, "11 times; 3,000 MB" * ((step, years) == (1, 10))
 
 
 def main() -> None:

@@ -137,17 +137,13 @@ def cost(step_minutes: int, days: int, repeats: int) -> tuple[object, ...]:
         # In turns, so that a busy spell of the machine slows both alike.
         seconds = np.median([[diagnosis_seconds(folder) for folder in folders] for _ in range(repeats)], axis=0)
     pairs = (
-        f"{without:.2f}, {with_ring:.2f} (+{with_ring / without - 1:.0%})"
+        f"{without:.2f}, {with_ring:.2f} ({with_ring / without - 1:+.0%})"
         for without, with_ring in zip(*seconds, strict=True)
     )
     return f"{days} days of {step_minutes}-minute rows", *pairs
 
 
-def main() -> None:
-    parser = parser_for(__doc__, "one year of each case")
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + (1 if options.quick else 8))
+def print_accuracy(seeds: range) -> None:
     print_table(
         f"{len(seeds)} years of each ring, with three spots and three faulty thermocouples a year",
         (
@@ -166,6 +162,15 @@ def main() -> None:
         ("Spot", "gaspath", "Spread up by 35 degF", "Allowable spread", "Sooner than 35 degF", "Sooner than allowable"),
         (growth(sign, seeds) for sign in (-1, 1)),
     )
+
+
+def main() -> None:
+    parser = parser_for(__doc__, "one year of each case")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--cost-only", action="store_true")
+    options = parser.parse_args()
+    if not options.cost_only:
+        print_accuracy(range(options.first_seed, options.first_seed + (1 if options.quick else 8)))
     sizes = ((60, 365, 3),) if options.quick else ((60, 365, 9), (1, 120, 5))
     print_table(
         "CPU seconds without and with a ring of 31, reading aside",

@@ -6,6 +6,7 @@ Without the plant's data, the speed is measured on a generated table of the same
 import polars as pl
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from threadpoolctl import threadpool_limits
 
 from benchmarks.inputs import emissions_table
 from benchmarks.measuring import DATA, NO_DATA, cpu_seconds, parser_for, print_table, timed
@@ -64,6 +65,7 @@ def speed(train, test, target, inputs):
     print(f"\nRMSE: {own:.3f}, against the exact process's {theirs:.3f}.")
 
 
+@threadpool_limits.wrap(1)  # as the command does; idle threads spin, and would be counted
 def main():
     quick = parser_for(__doc__, "a quarter of the rows: on all, the peer needs minutes and 8 GB").parse_args().quick
     if DATA.is_dir():

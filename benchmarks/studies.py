@@ -162,9 +162,15 @@ def plant(methods: list[str], folder: Path, places: int) -> None:
     print_list("Cannot run", list(refusals.values()))
 
 
-def member(seed: int, method: str, map_scatter: float, two_shaft: bool) -> Outcome:
-    scenario = replace(fleet_member(seed), map_scatter=map_scatter)
-    return assess(simulate(replace(scenario, sheet=TWO_SHAFT) if two_shaft else scenario, seed), method)
+def member(seed: int, method: str, options: argparse.Namespace) -> Outcome:
+    scenario = fleet_member(seed)
+    fouling, erosion = (
+        replace(wear, pct_per_1000h=options.wear_rate * wear.pct_per_1000h)
+        for wear in (scenario.fouling, scenario.erosion)
+    )
+    sheet = TWO_SHAFT if options.two_shaft else scenario.sheet
+    scenario = replace(scenario, sheet=sheet, map_scatter=options.map_scatter, fouling=fouling, erosion=erosion)
+    return assess(simulate(scenario, seed), method)
 
 
 def fleet(methods: list[str], options: argparse.Namespace) -> None:
@@ -172,7 +178,7 @@ def fleet(methods: list[str], options: argparse.Namespace) -> None:
     seeds = range(options.first_seed, options.first_seed + options.engines)
     for method in methods:
         start = time.perf_counter()
-        outcomes[method] = for_seeds(member, seeds, options.jobs, method, options.map_scatter, options.two_shaft)
+        outcomes[method] = for_seeds(member, seeds, options.jobs, method, options)
         seconds[method] = time.perf_counter() - start
     published = [[fault, "published", 99, rate, "", "", "up to 1"] for fault, rate in PUBLISHED_FALSE_POSITIVES.items()]
     report(f"Table 4: {options.engines} engines", outcomes, published)
@@ -188,6 +194,7 @@ def main() -> None:
     parser.add_argument("--engines", type=int)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--map-scatter", type=float, default=0.0, help="1 gives each engine other maps, too")
+    parser.add_argument("--wear-rate", type=float, default=1.0, help="a multiple of the paper's rates of wear")
     parser.add_argument("--two-shaft", action="store_true", help="a fleet of two-shaft engines")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--plant", type=Path, default=DATA / "plant")
