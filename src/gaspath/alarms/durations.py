@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaspath.alarms.evidence import StateLayout
 from gaspath.alarms.journal import Episode
 from gaspath.alarms.network import Durations
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
@@ -26,10 +27,12 @@ class Spells(NamedTuple):
     weight: FloatArray  # falls as 1/n within a kind, or one chattering alarm would outvote all others
 
 
-def spells(episode: Episode, node: IntArray, edges: FloatArray, horizon: float) -> Spells:
-    """`node` gives each activation's node, or -1."""
+def _spells(
+    node: IntArray, on: FloatArray, off: FloatArray, now: FloatArray, edges: FloatArray, horizon: float
+) -> Spells:
+    """From activations: each one's node or -1, its times, and the time up to which it was watched."""
     order = np.argsort(node, kind="stable")[np.count_nonzero(node < 0) :]
-    node, on, off = node[order], episode.on[order], episode.off[order]
+    node, on, off, now = node[order], on[order], off[order], now[order]
     again = np.diff(node, prepend=-1) == 0
     following = np.full(len(node), np.inf)
     following[:-1] = np.where(again[1:], on[1:], np.inf)
@@ -40,23 +43,31 @@ def spells(episode: Episode, node: IntArray, edges: FloatArray, horizon: float) 
     group = node * len(KINDS) + kind
     order, rank = np.argsort(group, kind="stable"), np.empty(len(group))
     rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
-    length = np.searchsorted(edges, np.minimum(end, episode.now) - start)
+    length = np.searchsorted(edges, np.minimum(end, np.concatenate([now, now[cleared]])) - start)
     return Spells(node, kind, length, np.isfinite(end), 1 / (1 + rank + (kind > 0)))
 
 
-def length_classes(tick: float, horizon: float) -> FloatArray:
+def _length_classes(tick: float, horizon: float) -> FloatArray:
     shortest = max(1.5 * tick, horizon / _GROWTH ** (_MAX_CLASSES - 1))
     edges = shortest * _GROWTH ** np.arange(_MAX_CLASSES - 1.0)
     return edges[: max(1, np.count_nonzero(edges < 0.75 * horizon))]
 
 
-def fit_durations(seen: Sequence[Spells], causes: IntArray, shape: tuple[int, int], edges: FloatArray) -> Durations:
-    """Life tables by cause, drawn towards the alarm's own. `shape` counts the nodes and the causes."""
-    classes = len(edges) + 1
-    every = Spells(*map(np.concatenate, zip(*seen, strict=True)))
-    cause = np.repeat(causes, [len(part.node) for part in seen])
-    counts = np.zeros((2, shape[0], len(KINDS), shape[1], classes))
-    np.add.at(counts, (every.ended.astype(int), every.node, every.kind, cause, every.length), every.weight)
+def fit_durations(
+    episodes: Sequence[Episode], causes: IntArray, layout: StateLayout, tick: float, horizon: float
+) -> Durations:
+    """Life tables by cause, drawn towards the alarm's own."""
+    edges = _length_classes(tick, horizon)
+    nodes, classes = len(layout.nodes), len(edges) + 1
+    parts = ((layout.match(episode)[0], episode.on, episode.off) for episode in episodes)
+    node, on, off = map(np.concatenate, zip(*parts, strict=True))
+    number = np.repeat(np.arange(len(episodes)), [len(episode.on) for episode in episodes])
+    now = np.array([episode.now for episode in episodes])[number]
+    # All at once, with a node numbered anew in each episode.
+    every = _spells(np.where(node < 0, -1, number * nodes + node), on, off, now, edges, horizon)
+    number, node = np.divmod(every.node, nodes)
+    counts = np.zeros((2, nodes, len(KINDS), causes.max() + 1, classes))
+    np.add.at(counts, (every.ended.astype(int), node, every.kind, causes[number], every.length), every.weight)
     at_risk = _at_least(counts.sum(axis=0)) - counts[0]
     flat = 1 / np.arange(classes, 0, -1)
     pooled = _shrink(counts[1].sum(axis=2, keepdims=True), at_risk.sum(axis=2, keepdims=True), flat)
@@ -85,7 +96,7 @@ class DurationScore:
 
     def __call__(self, episode: Episode, node: IntArray) -> FloatArray:
         """By node and cause, with a last column for a false alarm."""
-        seen = spells(episode, node, self.edges, self.horizon)
+        seen = _spells(node, episode.on, episode.off, np.full(len(node), episode.now), self.edges, self.horizon)
         total = np.zeros((self._log.shape[1], self._log.shape[3]))
         terms = self._log[seen.ended.astype(int), seen.node, seen.kind, :, seen.length]
         np.add.at(total, seen.node, terms * seen.weight[:, None])

@@ -37,6 +37,12 @@ class StateLayout:
         ]
         self.start, self.end, self.value = np.array(rows, dtype=np.float64).T
         self.occurs = self.value >= 0
+        # Each value of each node, with its states.
+        self.events = [
+            (node, value, np.flatnonzero((self.node == index) & (self.value == number)).tolist())
+            for index, node in enumerate(self.nodes)
+            for number, value in enumerate(self.values[index])
+        ]
         self.logged = np.array([bool(node.tags) for node in self.nodes])
         self.by_tag = {
             tag.casefold(): (index, self.values[index].index(value))
@@ -61,10 +67,9 @@ class StateLayout:
 
     def sightings(self, episode: Episode) -> Sightings:
         node, value = self.match(episode)
-        seen, row = np.unique(node, return_index=True)
-        seen, row = seen[seen >= 0], row[seen >= 0]
+        rows = np.flatnonzero(node >= 0)[::-1]  # backwards, so that a node's first activation is written last
         onset, taken = np.full(len(self.nodes), np.nan), np.full(len(self.nodes), -1)
-        onset[seen], taken[seen] = episode.on[row], value[row]
+        onset[node[rows]], taken[node[rows]] = episode.on[rows], value[rows]
         watched = self.logged.copy()
         standing = self._matched[1][list(episode.standing), 0]
         watched[standing[standing >= 0]] = False

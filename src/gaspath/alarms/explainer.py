@@ -17,6 +17,7 @@ from gaspath.domain.clock import SECOND
 _WORTH_TELLING = 0.2  # the least probability of an event that is expected
 _UNUSUAL = 0.1  # an alarm that a learnt cause brings more rarely is not explained by it
 _MAX_STEPS = 60
+_MAX_GRID = 200  # times at which an expected event's distribution is evaluated
 
 
 class Explainer:
@@ -79,19 +80,16 @@ class Explainer:
 
 def expected_next(layout: StateLayout, belief: EpisodeBelief, now: float) -> tuple[Expected, ...]:
     """Soonest first."""
-    found = []
-    for index, node in enumerate(layout.nodes):
-        for number, value in enumerate(layout.values[index]):
-            states = np.flatnonzero((layout.node == index) & (layout.value == number))
-            mass = belief.coming[:, states].ravel()
-            if node.is_cause or mass.sum() < _WORTH_TELLING:
-                continue
-            start, end = (
-                np.maximum(e[states] - belief.lead[:, None] - now, 0).ravel() for e in (layout.start, layout.end)
-            )
-            grid = np.unique([start[mass > 0], end[mass > 0]])
-            grid = grid[np.unique(np.linspace(0, len(grid) - 1, 200).astype(int))]
-            share = np.clip((grid[:, None] - start) / np.maximum(end - start, 1e-9), 0, 1) @ mass / mass.sum()
-            earliest, latest = np.interp([0.1, 0.9], share, grid).tolist()
-            found.append(Expected(f"{node.name} {value}".strip(), min(float(mass.sum()), 1.0), earliest, latest))
+    found, by_state = [], belief.coming.sum(axis=0).tolist()
+    for node, value, states in layout.events:
+        if node.is_cause or (chance := sum(by_state[state] for state in states)) < _WORTH_TELLING:
+            continue
+        mass = belief.coming[:, states].ravel()
+        start, end = (np.maximum(e[states] - belief.lead[:, None] - now, 0).ravel() for e in (layout.start, layout.end))
+        grid = np.unique([start[mass > 0], end[mass > 0]])
+        if len(grid) > _MAX_GRID:
+            grid = grid[np.linspace(0, len(grid) - 1, _MAX_GRID).astype(int)]
+        share = np.clip((grid[:, None] - start) / np.maximum(end - start, 1e-9), 0, 1) @ mass / chance
+        earliest, latest = np.interp([0.1, 0.9], share, grid).tolist()
+        found.append(Expected(f"{node.name} {value}".strip(), min(chance, 1.0), earliest, latest))
     return tuple(sorted(found, key=lambda event: event.earliest + event.latest))

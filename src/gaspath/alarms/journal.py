@@ -52,7 +52,9 @@ class Episode:
 
     def alarms(self) -> tuple[str, ...]:
         """In order of appearance; ties by name, since their order in the file means nothing."""
-        return tuple(name for _, name in sorted((self.on[row], self.names[self.tag[row]]) for row in self.firsts()))
+        rows = self.firsts()
+        names = [self.names[tag] for tag in self.tag[rows].tolist()]
+        return tuple(name for _, name in sorted(zip(self.on[rows].tolist(), names, strict=True)))
 
 
 @dataclass(frozen=True)

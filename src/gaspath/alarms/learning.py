@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
 from gaspath.alarms.allen import ANY
-from gaspath.alarms.durations import fit_durations, length_classes, spells
+from gaspath.alarms.durations import fit_durations
 from gaspath.alarms.evidence import StateLayout
 from gaspath.alarms.journal import Episode
 from gaspath.alarms.network import (
@@ -43,13 +43,15 @@ class _Column(NamedTuple):
 
     state: IntArray
     spread: FloatArray  # by episode and state: the same, blurred in time
+    own: FloatArray  # by episode: its own state's share of that
+    cells: tuple[IntArray, IntArray, FloatArray]  # episode, state and share, for the few that are not zero
 
 
 def learn(episodes: Sequence[Episode], labels: Sequence[str], given: Structure) -> TemporalNetwork:
     """Fit a network that keeps the given nodes, intervals, edges and advice. It is not yet calibrated."""
     names, cause = np.unique(labels, return_inverse=True)
     tick, horizon = _time_scales(episodes)
-    episodes = [episode.until(min(episode.now, horizon)) for episode in episodes]
+    episodes = [episode.until(horizon) if episode.now > horizon else episode for episode in episodes]
     drafts, strangers = _choose_nodes(episodes, given)
     layout = StateLayout(replace(node, states=node.states or _one_interval(node, horizon)) for node in drafts)
     seen = [layout.sightings(episode) for episode in episodes]
@@ -62,11 +64,8 @@ def learn(episodes: Sequence[Episode], labels: Sequence[str], given: Structure) 
         columns[node.name] = _column(nodes[node.name], times, tick)
     structure = replace(given, nodes=nodes)
     structure = replace(structure, edges=(*given.edges, *_learn_edges(structure, columns, cause, onset)))
-    durations = None
-    if all(episode.has_returns for episode in episodes):
-        edges = length_classes(tick, horizon)
-        every = [spells(episode, layout.match(episode)[0], edges, horizon) for episode in episodes]
-        durations = fit_durations(every, cause, (len(nodes), len(names)), edges)
+    has_returns = all(episode.has_returns for episode in episodes)
+    durations = fit_durations(episodes, cause, layout, tick, horizon) if has_returns else None
     prior = (np.bincount(cause) + 1) / (len(cause) + len(names))
     return TemporalNetwork(
         given.name,
@@ -92,7 +91,9 @@ def _time_scales(episodes: Sequence[Episode]) -> tuple[float, float]:
 def _choose_nodes(episodes: Sequence[Episode], given: Structure) -> tuple[list[TemporalNode], float]:
     """The given nodes and the commonest other alarms, and how many alarms of a new episode will be none of them."""
     spelling: dict[str, str] = {}  # a network matches tags in any letter case
-    counts = Counter(spelling.setdefault(name.casefold(), name) for episode in episodes for name in episode.alarms())
+    counts = Counter[str]()
+    for name, count in Counter(chain.from_iterable(episode.alarms() for episode in episodes)).items():
+        counts[spelling.setdefault(name.casefold(), name)] += count
     taken = {name.casefold() for node in given.nodes.values() for name in (node.name, *node.tags.values())}
     others = [(name, count) for name, count in counts.most_common() if name.casefold() not in taken]
     room = max(MAX_LEARNT_NODES - len(given.nodes), 0)
@@ -149,11 +150,15 @@ def _column(node: TemporalNode, times: dict[str, FloatArray], tick: float) -> _C
     exact, spread = (((start <= at) & (at < end)).sum(axis=2) for at in (onset, blurred))
     absent = ~exact.any(axis=1, keepdims=True)
     spread = np.hstack([spread * ~absent, absent])
-    return _Column(np.hstack([exact, absent]).argmax(axis=1), spread / spread.sum(axis=1, keepdims=True))
+    state, spread = np.hstack([exact, absent]).argmax(axis=1), spread / spread.sum(axis=1, keepdims=True)
+    episode, reached = np.nonzero(spread)
+    return _Column(state, spread, spread[np.arange(len(state)), state], (episode, reached, spread[episode, reached]))
 
 
-def _tally(group: IntArray, spread: FloatArray, groups: int) -> FloatArray:
-    return np.stack([np.bincount(group, weights, groups) for weights in spread.T], axis=1)
+def _tally(group: IntArray, column: _Column, groups: int) -> FloatArray:
+    """Episodes by group and state."""
+    (episode, state, share), states = column.cells, column.spread.shape[1]
+    return np.asarray(np.bincount(group[episode] * states + state, share, groups * states)).reshape(groups, states)
 
 
 def _vague(column: _Column) -> FloatArray:
@@ -165,9 +170,9 @@ def _vague(column: _Column) -> FloatArray:
 
 def _left_out(column: _Column, group: IntArray, prior: FloatArray, weight: float) -> FloatArray:
     """The probability of each episode's state, from the other episodes of its group."""
-    counts = _tally(group, column.spread, group.max() + 1)
-    own = column.spread[np.arange(len(group)), column.state]
-    return np.asarray((counts[group, column.state] - own + weight * prior) / (np.bincount(group)[group] - 1 + weight))
+    sizes = np.bincount(group)
+    others = _tally(group, column, len(sizes))[group, column.state] - column.own
+    return np.asarray((others + weight * prior) / (sizes[group] - 1 + weight))
 
 
 def _learn_edges(given: Structure, columns: dict[str, _Column], cause: IntArray, onset: FloatArray) -> list[Edge]:
@@ -177,8 +182,9 @@ def _learn_edges(given: Structure, columns: dict[str, _Column], cause: IntArray,
         if given.edges_into(child):
             continue
         alone = _left_out(column, cause, _vague(column)[column.state], _PRIOR_EPISODES)
+        later, sooner = np.count_nonzero(onset > onset[c], axis=1), np.count_nonzero(onset < onset[c], axis=1)
         for p, (parent, other) in enumerate(columns.items()):
-            if p != c and np.sum(onset[p] > onset[c]) <= np.sum(onset[p] < onset[c]):
+            if p != c and later[p] <= sooner[p]:
                 joint = _left_out(column, cause * other.spread.shape[1] + other.state, alone, _PARENT_PRIOR)
                 offers.append((float(np.log(joint / alone).sum()), parent, child))
     parents = {name: [edge.parent for edge in given.edges_into(name)] for name in columns}
@@ -222,7 +228,7 @@ def _pooled(counts: FloatArray, vague: FloatArray) -> FloatArray:
 
 def _family(structure: Structure, name: str, columns: dict[str, _Column], cause: IntArray) -> Family:
     column, causes = columns[name], int(cause.max()) + 1
-    table = _pooled(_tally(cause, column.spread, causes), _PRIOR_EPISODES * _vague(column))
+    table = _pooled(_tally(cause, column, causes), _PRIOR_EPISODES * _vague(column))
     table /= table.sum(axis=-1, keepdims=True)
     parents = tuple(edge.parent for edge in structure.edges_into(name))
     if parents:
@@ -230,7 +236,7 @@ def _family(structure: Structure, name: str, columns: dict[str, _Column], cause:
         shape = (causes, *possible.shape)
         check_size(name, shape)
         group = np.ravel_multi_index([cause, *(columns[parent].state for parent in parents)], shape[:-1])
-        counts = _tally(group, column.spread, int(np.prod(shape[:-1]))).reshape(shape)
+        counts = _tally(group, column, int(np.prod(shape[:-1]))).reshape(shape)
         table = (counts + _PARENT_PRIOR * table.reshape(causes, *[1] * len(parents), -1)) * possible
         table /= table.sum(axis=-1, keepdims=True)
     return Family(parents, table)

@@ -50,6 +50,16 @@ class _Terms(NamedTuple):
     pending: FloatArray  # the part of `genuine` in which the alarm is still to come and will be logged
 
 
+class _Weighed(NamedTuple):
+    """An episode, propagated in every case."""
+
+    cases: _Cases
+    terms: _Terms
+    likelihood: FloatArray  # by case, state and cause
+    log_joint: FloatArray  # by case and cause
+    posterior: FloatArray  # as the likelihood; without states unless marginals were asked for
+
+
 class Scores(NamedTuple):
     """Log likelihoods by cause: that it is the cause, and that something unknown but like it is."""
 
@@ -74,25 +84,26 @@ class TolerantReasoner(Reasoner):
         self._leads = np.append(np.zeros(len(punctual)), np.geomspace(ends[0], ends[1], _LATE_STARTS))
 
     def scores(self, episode: Episode) -> Scores:
-        cases, _, log_joint, _ = self._weigh(episode, marginals=False)
-        return _scores(cases, log_joint)
+        weighed = self._weigh(episode, marginals=False)
+        return _scores(weighed.cases, weighed.log_joint)
 
     def causes(self, episode: Episode) -> dict[str, float]:
         return self._named(episode, self.scores(episode))
 
     def update(self, episode: Episode) -> EpisodeBelief:
-        cases, terms, log_joint, posterior = self._weigh(episode, marginals=True)
+        cases, terms, likelihood, log_joint, posterior = self._weigh(episode, marginals=True)
         scores = _scores(cases, log_joint)
         causes = self._named(episode, scores)
         known = np.asarray(cases.condition.foreign) == 0
-        terms = _Terms(terms.genuine[known], terms.durations, terms.other[known], terms.pending[known])
-        weight = np.exp(log_joint[known] - scores.known) * among_known(scores.known, self.prior, self.learnt.sharpness)
-        joint = posterior[known] * weight[:, None, :]
-        genuine = terms.genuine[..., None] * terms.durations
-        share = joint / np.maximum(genuine + terms.other[..., None], 1e-300)
-        coming = share.sum(axis=2) * terms.pending * (1 - causes[UNKNOWN])
-        explained = self.layout.by_node((share * genuine).sum(axis=(0, 2)))
-        return EpisodeBelief(causes, joint.sum(axis=(0, 2)), cases.lead[known], weight.sum(axis=1), coming, explained)
+        weight = np.zeros(log_joint.shape[::-1]).T  # laid out as the posterior is
+        weight[known] = np.exp(log_joint[known] - scores.known)
+        weight *= among_known(scores.known, self.prior, self.learnt.sharpness)
+        joint = posterior * weight[:, None, :]
+        share = joint / np.maximum(likelihood, 1e-300)
+        coming = (share.sum(axis=2) * terms.pending)[known] * (1 - causes[UNKNOWN])
+        genuine = np.einsum("hsk,sk->hs", share, terms.durations) * terms.genuine
+        explained, marginals = self.layout.by_node(genuine.sum(axis=0)), joint.sum(axis=(0, 2))
+        return EpisodeBelief(causes, marginals, cases.lead[known], weight[known].sum(axis=1), coming, explained)
 
     def _named(self, episode: Episode, scores: Scores) -> dict[str, float]:
         found = probabilities(scores, self.prior, self.learnt)
@@ -100,7 +111,7 @@ class TolerantReasoner(Reasoner):
             found = np.eye(len(found))[-1]  # silence alone would favour whichever cause is quietest
         return ranked(dict(zip((*self.network.causes, UNKNOWN), found.tolist(), strict=True)))
 
-    def _weigh(self, episode: Episode, marginals: bool) -> tuple[_Cases, _Terms, FloatArray, FloatArray]:
+    def _weigh(self, episode: Episode, marginals: bool) -> _Weighed:
         node = self.layout.match(episode)[0]
         zero = float(episode.on[node >= 0][0]) if (node >= 0).any() else 0.0
         if episode.now > zero + self.learnt.horizon:
@@ -111,11 +122,12 @@ class TolerantReasoner(Reasoner):
         # Built in the order in which propagation reads it, which saves a copy.
         likelihood = np.einsum("hs,sk->skh", terms.genuine, terms.durations, order="C")
         likelihood += np.ascontiguousarray(terms.other.T)[:, None]
-        log_evidence, posterior = self.propagate(likelihood.transpose(2, 0, 1), marginals)
+        likelihood = likelihood.transpose(2, 0, 1)
+        log_evidence, posterior = self.propagate(likelihood, marginals)
         strangers = len(set(episode.tag[self.layout.match(episode)[0] < 0].tolist()))
         rate = self.learnt.strangers + np.asarray(cases.condition.strangers)
         log_prior = np.log(cases.condition.prior) + strangers * np.log(rate) - rate
-        return cases, terms, log_evidence + log_prior[:, None], posterior
+        return _Weighed(cases, terms, likelihood, log_evidence + log_prior[:, None], posterior)
 
     def _cases(self, seen: Sightings, zero: float) -> _Cases:
         """The network's clock starts at an episode's first alarm, unless damage hid or feigned that one."""
