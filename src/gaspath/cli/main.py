@@ -96,7 +96,7 @@ def _start(
 def main() -> None:
     """Exit with 0 when the job was done, 2 for input that the user must mend, 130 on Ctrl-C, 1 otherwise."""
     collect_garbage_seldom()
-    if sys.argv[1:2] != ["sensor"] and not ONE_BLAS_THREAD.keys() & os.environ.keys():
+    if not ONE_BLAS_THREAD.keys() & os.environ.keys():
         os.environ.update(ONE_BLAS_THREAD)  # NumPy reads them when it is imported
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)

@@ -83,10 +83,11 @@ class Surface:
     def _kernel(self, scaled: FloatArray) -> FloatArray:
         if self.degree == 0:
             return squared_exponential(scaled, self.centres)
-        base = 1.0 + scaled @ self.centres.T
-        kernel = base
+        base = scaled @ self.centres.T
+        base += 1.0
+        kernel = base.copy() if self.degree > 2 else base
         for _ in range(self.degree - 1):  # many times faster than a general power
-            kernel = kernel * base
+            kernel *= base
         return kernel
 
 

@@ -55,6 +55,7 @@ class TrainingSet:
     selection: Selection
     x: FloatArray
     y: FloatArray
+    envelope: Envelope
 
 
 def prepare(columns: Mapping[str, FloatArray], recipe: Recipe) -> TrainingSet:
@@ -77,7 +78,7 @@ def prepare(columns: Mapping[str, FloatArray], recipe: Recipe) -> TrainingSet:
         notes += (f"Rows left out for a missing value: {(~whole).sum():,} of {len(whole):,}.",)
     x, y = np.column_stack([tamed[name][whole] for name in inputs]), tamed[recipe.target][whole]
     _check_varies(recipe.target, y)
-    return TrainingSet(recipe, Selection(inputs, notes), x, y)
+    return TrainingSet(recipe, Selection(inputs, notes), x, y, Envelope.of(x))
 
 
 def train(data: TrainingSet, model: str) -> VirtualSensor:
@@ -87,15 +88,14 @@ def train(data: TrainingSet, model: str) -> VirtualSensor:
     inputs, notes = data.selection
     if not errors(fit.trial_.actual, fit.trial_.estimate).r2 > 0.1:
         notes += (f"In validation, {MODELS[fit.model_]} was little better than a constant, or worse.",)
-    envelope, spread = Envelope.of(data.x), _spread(fit.trial_)
     return VirtualSensor(
         data.recipe.target,
         inputs,
         fit.model_,
         fit.models_,
         fit.surface_,
-        envelope,
-        spread,
+        data.envelope,
+        _spread(fit.trial_),
         len(data.y),
         fit.scores_,
         notes,
