@@ -100,7 +100,7 @@ def test_another_service_is_reached_and_its_status_is_heeded(receiver, caplog):
     receiver.answers = [422, 302]
     with pytest.raises(EventRefusedError, match="422") as caught:
         service.post(EVENT)
-    with pytest.raises(DeliveryError):
+    with pytest.raises(DeliveryError, match="302"):
         service.post(EVENT)
     service.post(EVENT)
     assert len(receiver.requests) == 3 and "bleed leak" in receiver.taken[0]["message"]
@@ -109,6 +109,6 @@ def test_another_service_is_reached_and_its_status_is_heeded(receiver, caplog):
 
 @pytest.mark.parametrize("address", ["nosuch://s3cret/s3cret", f"mailtos://me:a@s3cret@127.0.0.1?{OPTIONS}"])
 def test_a_bad_address_is_refused_without_being_shown(address, caplog):
-    with pytest.raises(InputError) as caught:
+    with pytest.raises(InputError, match="mailtos://USER@HOST") as caught:
         receiver_at(address)
     assert "s3cret" not in str(caught.value) + caplog.text

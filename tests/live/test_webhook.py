@@ -29,7 +29,7 @@ def test_only_success_counts_and_redirects_are_not_followed(receiver, status):
 
 @pytest.mark.parametrize("url", ["127.0.0.1/s3cret", "http://me:s3cret@127.0.0.1/", "http://127.0.0.1/a s3cret"])
 def test_a_bad_address_is_refused_without_being_shown(url):
-    with pytest.raises(InputError) as caught:
+    with pytest.raises(InputError, match="The webhook") as caught:
         Webhook(url)
     assert "s3cret" not in str(caught.value)
 

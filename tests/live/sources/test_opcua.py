@@ -11,7 +11,7 @@ from asyncua import ua
 from asyncua.common.utils import ServiceError
 
 from gaspath.domain.clock import to_micros
-from gaspath.domain.errors import GaspathError, InputError
+from gaspath.domain.errors import InputError
 from gaspath.live.login import LoginRefusedError
 from gaspath.live.secrets import KEY_PASSWORD, SOURCE_PASSWORD
 from gaspath.live.sources.feed import Marks, SourceUnavailableError
@@ -73,7 +73,7 @@ def test_a_wrong_password_is_the_users_to_mend(secured, monkeypatch, variable, c
 def test_a_server_with_another_certificate_is_not_read(secured):
     _, options = secured
     options = replace(options, timeout=timedelta(seconds=1))
-    with pytest.raises(GaspathError):
+    with pytest.raises(SourceUnavailableError, match=r"did not answer.*client\.\w+ is its present certificate"):
         list(feed(replace(options, server_certificate=options.certificate), ["MW"]).read(Marks()))
 
 
@@ -102,7 +102,7 @@ def test_a_wrong_password_is_tried_once(secured, monkeypatch):
     monkeypatch.setenv(SOURCE_PASSWORD, "wrong")
     server, before = feed(options, ["MW"]), plant.logins
     for _ in range(3):
-        with pytest.raises(LoginRefusedError):
+        with pytest.raises(LoginRefusedError, match="BadUserAccessDenied"):
             read_all(server)
     assert plant.logins == before + 1
 

@@ -63,7 +63,7 @@ def test_a_source_is_only_read(postgres, history, rows, tmp_path):
         connection.execute(sa.text("CREATE SEQUENCE counter"))
     with pytest.raises(SourceUnavailableError, match="read-only"):
         list(Query(SqlSource(url, "SELECT *, nextval('counter') FROM historian"), unit_file, 0).read(Marks()))
-    with pytest.raises(SourceUnavailableError):
+    with pytest.raises(SourceUnavailableError, match="unable to open"):
         list(Query(SqlSource(f"sqlite:///{tmp_path / 'typo.db'}", "SELECT 1"), unit_file, 0).read(Marks()))
     assert not (tmp_path / "typo.db").exists()
 

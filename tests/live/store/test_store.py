@@ -91,7 +91,7 @@ def test_everything_comes_back_to_the_last_bit(connect):
 def test_a_commit_that_fails_at_its_end_leaves_nothing(connect):
     store = connect()
     store.health.make_room(QUANTITIES)
-    with pytest.raises(StoreUnavailableError), store.transaction():
+    with pytest.raises(StoreUnavailableError, match="body"), store.transaction():
         write(store)
         store.save(Position(rows=3))
         store.queue([Alert("e1", None)])
@@ -116,12 +116,12 @@ def test_many_units_share_one_connection_and_each_notices_its_loss(database):
         stores = [Store(session, f"GT{number}") for number in range(8)]
         list(pool.map(lambda store: (store.connect(), write(store)), stores))
         assert run_sql(database, "SELECT count(*) FROM gaspath_health") == [(24,)]
-        with pytest.raises(TakenError):
+        with pytest.raises(TakenError, match="is following"):
             Store(session, "GT1").connect()
-        with pytest.raises(StoreUnavailableError):
+        with pytest.raises(StoreUnavailableError, match="body"):
             stores[0].queue([Alert("e1", None)])
         stores[0].connect()
-        with pytest.raises(StoreUnavailableError):
+        with pytest.raises(StoreUnavailableError, match="not connected"):
             stores[1].save(Position())
 
 
@@ -137,7 +137,7 @@ def test_a_writer_that_got_past_the_lock_is_noticed(connect, database):
     store = connect()
     store.save(Position())
     run_sql(database, "UPDATE gaspath_state SET revision = revision + 1, tree = 'theirs'")
-    with pytest.raises(TakenError):
+    with pytest.raises(TakenError, match="has written"):
         store.save(Position())
     assert store.tree_of(NAME) == "theirs"
 
@@ -173,6 +173,6 @@ def test_the_password_comes_from_the_environment_and_is_never_shown(postgres, mo
 
 @pytest.mark.parametrize("address", ["results.db", "sqlite://", "mysql://me:s3cret@127.0.0.1/plant"])
 def test_other_stores_are_refused(address):
-    with pytest.raises(InputError) as caught:
+    with pytest.raises(InputError, match=r"database URL|must be a PostgreSQL") as caught:
         Store(parse_url(address, STORE_PASSWORD), "GT1")
     assert "s3cret" not in str(caught.value)

@@ -87,7 +87,7 @@ def test_the_stored_form_names_no_class():
 
 @pytest.mark.parametrize("tree", [Untyped(1), Point(0.0, 1.5), Arrays(np.array([object()])), Arrays([1.0])])
 def test_what_would_not_come_back_is_refused(tree):
-    with pytest.raises(TypeError):
+    with pytest.raises(TypeError, match="cannot be saved"):
         pack(tree)
 
 
@@ -99,8 +99,8 @@ def test_a_tree_of_another_shape_is_a_misfit():
 def test_pickles_and_damage_are_misfits():
     text, arrays = pack(Arrays(np.zeros(2)))
     [(name, sound)] = arrays.items()
-    for damaged in ({}, {name: sound[:-1] + b"\1"}):
-        with pytest.raises(MisfitError):
+    for damaged, cause in [({}, "is missing"), ({name: sound[:-1] + b"\1"}, "not as it was saved")]:
+        with pytest.raises(MisfitError, match=cause):
             unpack(Packed(text, damaged), Arrays)
     pickled = pickle.dumps([1.0, 2.0])
     true_name = hashlib.sha256(pickled).hexdigest()[:32]

@@ -50,7 +50,7 @@ def connect(options: OpcUaSource) -> Iterator[tuple[BlockingPortal, Any]]:
         try:
             yield portal, client
         except (OSError, ua.UaError) as error:
-            raise SourceUnavailableError(f"{name}: {describe(error)}") from None
+            raise SourceUnavailableError(_failure(name, error, options)) from None
         finally:
             portal.call(client.disconnect)
 
@@ -70,7 +70,16 @@ def _refusal(name: str, error: Exception, options: OpcUaSource) -> Exception:
             f"{cause}. Most likely it does not trust {options.certificate} yet: on the server, move that certificate "
             "from the rejected to the trusted ones. Else check --server-certificate, --policy and both clocks."
         )
-    return SourceUnavailableError(f"{name}: {describe(error)}")
+    if isinstance(error, TimeoutError) and options.certificate:  # it cannot decrypt what is meant for another's key
+        cure = f"If it is running, check that {options.server_certificate} is its present certificate."
+        return SourceUnavailableError(f"{_failure(name, error, options)}. {cure}")
+    return SourceUnavailableError(_failure(name, error, options))
+
+
+def _failure(name: str, error: Exception, options: OpcUaSource) -> str:
+    if isinstance(error, TimeoutError):
+        return f"{name} did not answer within {options.timeout.total_seconds():g} s (--timeout)"
+    return f"{name}: {describe(error)}"
 
 
 async def _client(options: OpcUaSource) -> Any:
