@@ -158,7 +158,8 @@ def _column(node: TemporalNode, times: dict[str, FloatArray], tick: float) -> _C
 def _tally(group: IntArray, column: _Column, groups: int) -> FloatArray:
     """Episodes by group and state."""
     (episode, state, share), states = column.cells, column.spread.shape[1]
-    return np.asarray(np.bincount(group[episode] * states + state, share, groups * states)).reshape(groups, states)
+    counts = np.bincount(group[episode] * states + state, share, groups * states)
+    return np.asarray(counts, dtype=np.float64).reshape(groups, states)
 
 
 def _vague(column: _Column) -> FloatArray:
