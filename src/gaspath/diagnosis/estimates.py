@@ -1,9 +1,8 @@
 """What a method says of each sample, and the definition of wear."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,12 +64,3 @@ class Estimates:
     suspect: BoolArray  # the same shape: readings that are taken to be faulty
     provisional: BoolArray  # while a change is being looked into; it may yet be taken back
     extra: dict[str, FloatArray] = field(default_factory=dict)  # further health columns, or other levels
-
-    def __getitem__(self, which: slice) -> Self:
-        arrays = {one.name: getattr(self, one.name)[which] for one in fields(self)[:-1]}
-        return type(self)(**arrays, extra={name: column[which] for name, column in self.extra.items()})
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        arrays = {one.name: np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(cls)[:-1]}
-        return cls(**arrays, extra={name: np.concatenate([p.extra[name] for p in parts]) for name in parts[0].extra})

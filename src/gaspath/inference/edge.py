@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gaspath.domain.arrays import BoolArray, FloatArray
-from gaspath.domain.kernel import kernel
+from gaspath.domain.kernel import compiled, kernel
+from gaspath.inference.scalar import innovate, predict, update
 
 _BELOW, _ABOVE = -2.2, 3.5  # the gate, in standard deviations; narrower below, where the other values lie
 _RUN_WIDTH = 3.0  # standard deviations within which a value continues a run
@@ -21,6 +22,8 @@ _NEW_RUN = 8  # values in a run that shows a new or lower edge; a daily peak of 
 _VAGUE = 2.0  # times the noise; an edge that is known less well than this needs a run
 _RUN_GAP = 30.0  # hours without a further value, after which a run above the edge is given up
 _PATIENCE = 500.0  # hours without a value on the edge, after which a lower one is believed sooner
+_COUNT, _MEAN, _EXCITATION = 0, 1, 3  # in EdgeFilter.run; each mean is followed by its sum of squares
+_ON_EDGE, _IN_RUN = range(2)  # in EdgeFilter.since
 
 
 class EdgeModel(NamedTuple):
@@ -71,42 +74,21 @@ class EdgeFilter:
         return trace
 
 
-@kernel
-def innovate(mean: FloatArray, covariance: FloatArray, row: FloatArray, gain: FloatArray) -> tuple[float, float]:
-    """The mean and variance of `row @ state`. `gain` is filled with its covariance with the state."""
-    predicted, variance = 0.0, 0.0
-    for i in range(len(mean)):
-        gain[i] = 0.0
-        for j in range(len(mean)):
-            gain[i] += covariance[i, j] * row[j]
-        predicted += row[i] * mean[i]
-        variance += row[i] * gain[i]
-    return predicted, variance
-
-
-@kernel
-def update(mean: FloatArray, covariance: FloatArray, gain: FloatArray, innovation: float, variance: float) -> None:
-    """Kalman's update for one measurement, in place."""
-    for i in range(len(mean)):
-        mean[i] += gain[i] * innovation / variance
-        for j in range(len(mean)):
-            covariance[i, j] -= gain[i] * gain[j] / variance
-
-
-@kernel
+@compiled
 def _extend(run: FloatArray, value: float, excitation: float, noise: float) -> None:
     """Add a value to the run by Welford's method, or start a new run with it."""
-    if run[0] == 0 or (value - run[1]) ** 2 > (_RUN_WIDTH * noise) ** 2 * (1 + 1 / run[0]):
+    if run[_COUNT] == 0 or (value - run[_MEAN]) ** 2 > (_RUN_WIDTH * noise) ** 2 * (1 + 1 / run[_COUNT]):
         run[:] = 0.0
-    run[0] += 1
-    for place, new in ((1, value), (3, excitation)):
+    run[_COUNT] += 1
+    for place, new in ((_MEAN, value), (_EXCITATION, excitation)):
         step = new - run[place]
-        run[place] += step / run[0]
+        run[place] += step / run[_COUNT]
         run[place + 1] += step * (new - run[place])
 
 
-@kernel
+@compiled
 def _shows_edge(model: EdgeModel, run: FloatArray, level: float, sd: float, away: float) -> bool:
+    """Whether the run is the edge, which was thought to be at `level` and was last seen `away` hours ago."""
     count, mean, scatter, _, excited = run
     margin = _VAGUE * (model.noise + sd)  # by which the edge may seem to have moved without a jump
     fall, needed = level - mean, _NEW_RUN
@@ -132,7 +114,7 @@ def _follow(
     gain, noise = np.empty(len(mean)), model.noise**2
     for now in range(len(values)):
         covariance[0, 0] += model.wander**2 * hours[now]
-        since += hours[now]
+        since[_ON_EDGE], since[_IN_RUN] = since[_ON_EDGE] + hours[now], since[_IN_RUN] + hours[now]
         if np.isnan(values[now]):
             continue
         predicted, variance = innovate(mean, covariance, rows[now], gain)
@@ -140,19 +122,21 @@ def _follow(
         corrected = trace.corrected[now] = mean[0] + innovation
         trace.innovation[now] = innovation if variance < noise else np.nan
         score, is_known = innovation / math.sqrt(variance + noise), variance < _VAGUE**2 * noise
-        rising = run[0] > 2 and run[1] > mean[0] + _ABOVE * model.noise and since[1] < _RUN_GAP
-        if rising and not model.overshoot and corrected < run[1] - _RUN_WIDTH * model.noise:
+        rising = run[_COUNT] > 2 and run[_MEAN] > mean[0] + _ABOVE * model.noise and since[_IN_RUN] < _RUN_GAP
+        if rising and not model.overshoot and corrected < run[_MEAN] - _RUN_WIDTH * model.noise:
             continue  # it says nothing against the higher edge that the run may show
         _extend(run, corrected, excitation[now], model.noise)
-        within, since[1] = _BELOW < score < _ABOVE, 0.0
+        within, since[_IN_RUN] = _BELOW < score < _ABOVE, 0.0
         # An edge that is vague for not having been seen lately needs no run, if a value reaches its last level.
-        reaches = since[0] < np.inf and innovation > _BELOW * model.noise
-        if not ((within and (is_known or reaches)) or _shows_edge(model, run, mean[0], math.sqrt(variance), since[0])):
+        reaches = since[_ON_EDGE] < np.inf and innovation > _BELOW * model.noise
+        if not (
+            (within and (is_known or reaches)) or _shows_edge(model, run, mean[0], math.sqrt(variance), since[_ON_EDGE])
+        ):
             trace.on_edge[now] = is_known and score > 0 and model.overshoot > 0
             continue
-        if not within and abs(run[1] - mean[0]) > _VAGUE * model.noise:
+        if not within and abs(run[_MEAN] - mean[0]) > _VAGUE * model.noise:
             covariance[0, 0] += innovation**2
             variance = innovate(mean, covariance, rows[now], gain)[1]
         update(mean, covariance, gain, innovation, variance + noise)
-        trace.on_edge[now], since[0] = True, 0.0
-        run[1] += mean[0] + values[now] - innovate(mean, covariance, rows[now], gain)[0] - corrected
+        trace.on_edge[now], since[_ON_EDGE] = True, 0.0
+        run[_MEAN] += mean[0] + values[now] - predict(mean, rows[now]) - corrected

@@ -15,13 +15,12 @@ class BayesFactor(NamedTuple):
     sd: FloatArray
 
 
-def weigh(information: FloatArray, score: FloatArray, mean: FloatArray, sd: FloatArray) -> BayesFactor:
+def weigh(information: FloatArray, score: FloatArray, mean: FloatArray | float, sd: FloatArray) -> BayesFactor:
     """Evidence for regressors G whose coefficients have independent normal priors. Leading axes are batches.
 
     With data y and precision W, `information` is G'WG and `score` is G'Wy.
     """
-    size = score.shape[-1]
-    batches = np.broadcast_shapes(information.shape[:-2], score.shape[:-1], mean.shape[:-1], sd.shape[:-1])
+    *batches, size = np.broadcast(information[..., 0], score, mean, sd).shape
     # Side by side, which broadcasts them and gives the kernel one kind of array.
     given, found = np.empty((*batches, size + 3, size)), np.empty((3, *batches, size))
     given[..., :size, :], given[..., -3, :], given[..., -2, :], given[..., -1, :] = information, score, mean, sd

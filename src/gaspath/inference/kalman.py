@@ -10,16 +10,18 @@ A state may act only while a hidden switch is on. At each step the most probable
 (the first-order generalised pseudo-Bayesian filter, with a hard decision).
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.kernel import inlined, kernel
-from gaspath.domain.simd import LANES, aligned_zeros, load, store
+from gaspath.domain.simd import LANES, aligned_zeros, load, pack, store
 
 NONE = -1
 _RANK = 6  # measurements that one pass over the covariance takes in
+_TILE = 3 * LANES  # columns that `_combine` sums at once, so that no addition waits for the one before
 
 
 class Model(NamedTuple):
@@ -68,8 +70,23 @@ class _Work(NamedTuple):
     joint: FloatArray  # (states, states + columns): the covariance, then the mean
     by_cause: FloatArray  # those rows gathered into causes
     seen: FloatArray  # and into measurements: the gain, then the innovations with their sign turned
+    kept: FloatArray  # one row: the share of each state that outlasts this step's decay
+    weight: FloatArray  # of each state, in the order of `_Layout.members`
+    slopes: FloatArray  # one row of the Jacobian, or of the whitening
     cross: FloatArray  # (measurements, causes): the innovations' covariance with the causes
     spread: FloatArray  # and with one another
+
+
+class _Layout(NamedTuple):
+    """Lists of states, so that a step visits only those that it must."""
+
+    members: IntArray  # those that act on a cause, in the order of the causes
+    starts: IntArray  # where each cause's members begin, and where the last one's end
+    rates: IntArray
+    decaying: IntArray
+    decaying_packs: IntArray  # the first column of each pack that holds one of those
+    switches: IntArray  # not states: the switches on which any state depends
+    in_order: IntArray  # 0, 1, 2 and so on
 
 
 def run(model: Model, belief: Belief, steps: Steps) -> tuple[Belief, Trace]:
@@ -85,21 +102,45 @@ def run(model: Model, belief: Belief, steps: Steps) -> tuple[Belief, Trace]:
         np.empty(count),
     )
     even = states + states % 2  # `_correct` takes two rows, and _RANK measurements, at a time
-    rows = aligned_zeros(even + causes + measurements + -measurements % _RANK, width)
-    joint, by_cause, seen = rows[:even], rows[even : even + causes], rows[even + causes :]
-    joint[:states, :states], joint[:states, states:width] = belief.covariance, belief.mean
-    work = _Work(joint, by_cause, seen, np.empty((measurements, causes)), np.empty((measurements, measurements)))
-    switches = np.array(sorted(set(model.switch.tolist()) - {NONE}), np.int64)
-    _run(model, Steps(*map(np.ascontiguousarray, steps)), switches, work, trace)
+    rows = aligned_zeros(1 + even + causes + measurements + -measurements % _RANK, width + -width % _TILE)
+    kept, joint, by_cause, seen = (
+        rows[:1],
+        rows[1 : even + 1],
+        rows[even + 1 : even + 1 + causes],
+        rows[even + 1 + causes :],
+    )
+    joint[:states, :states], joint[:states, states:width], kept[:] = belief.covariance, belief.mean, 1.0
+    small = np.empty(states), np.empty(causes + measurements), np.empty((measurements, causes))
+    work = _Work(joint, by_cause, seen, kept, *small, np.empty((measurements, measurements)))
+    layout = _layout(
+        causes, measurements, *(part.tobytes() for part in (model.cause, model.feeds, model.memory, model.switch))
+    )
+    _run(model, layout, Steps(*map(np.ascontiguousarray, steps)), work, trace)
     return Belief(joint[:states, states:width].copy(), joint[:states, :states].copy()), trace
 
 
+@lru_cache(maxsize=16)
+def _layout(causes: int, measurements: int, *parts: bytes) -> _Layout:
+    """Of a model with these causes, feeds, memories and switches. It seldom changes between runs."""
+    cause, feeds, memory, switch = map(np.frombuffer, parts, (np.int64, np.int64, np.float64, np.int64))
+    members, decaying = np.argsort(cause, kind="stable")[np.sum(cause == NONE) :], np.flatnonzero(np.isfinite(memory))
+    return _Layout(
+        members,
+        np.searchsorted(cause[members], np.arange(causes + 1)),
+        np.flatnonzero(feeds != NONE),
+        decaying,
+        np.array(sorted({state - state % LANES for state in decaying.tolist()}), np.int64),
+        np.array(sorted(set(switch.tolist()) - {NONE}), np.int64),
+        np.arange(causes + measurements),
+    )
+
+
 @kernel
-def _run(model: Model, steps: Steps, switches: IntArray, work: _Work, trace: Trace) -> None:
-    joint, weight = work.joint, trace.weight
+def _run(model: Model, layout: _Layout, steps: Steps, work: _Work, trace: Trace) -> None:
+    joint, weight, switches = work.joint, trace.weight, layout.switches
     states = len(model.cause)
     for now in range(len(steps.elapsed)):
-        _predict(model, joint, steps.elapsed[now], steps.worked[now])
+        _predict(model, layout, joint, work.kept, steps.elapsed[now], steps.worked[now])
         best, last, most, settings = 0, 0, -np.inf, 1 << len(switches)
         for trial in range(settings + 1):  # the last round repeats the best, unless it is already filled in
             setting, odds = trial if trial < settings else best, 0.0
@@ -112,11 +153,12 @@ def _run(model: Model, steps: Steps, switches: IntArray, work: _Work, trace: Tra
                     for state in range(states):
                         if model.switch[state] == switches[bit] and not setting >> bit & 1:
                             weight[now, state] = 0.0
-                posterior, last = odds + _innovate(model.cause, steps, now, work, trace), setting
+                _project(layout, steps, now, work, trace)
+                posterior, last = odds + _whiten(layout, now, work, trace), setting
                 if posterior > most:
                     best, most = setting, posterior
         trace.log_likelihood[now] = most
-        _correct(joint, work.seen)
+        _correct(joint, work.seen, states + steps.measured.shape[2])
         for state in range(states):
             trace.mean[now, state] = joint[state, states]
         for state in range(len(model.joint_diffusion)):
@@ -125,71 +167,100 @@ def _run(model: Model, steps: Steps, switches: IntArray, work: _Work, trace: Tra
 
 
 @inlined
-def _innovate(cause_of: IntArray, steps: Steps, now: int, work: _Work, trace: Trace) -> float:
-    """Fill in `seen` and the trace for this step's weights, and return the log likelihood."""
-    joint, by_cause, seen, cross, spread = work
-    weight, measured, signature, innovation = (
-        trace.weight[now],
-        steps.measured[now],
-        trace.signature[now],
-        trace.innovation[now],
-    )
-    (measurements, causes), states = signature.shape, len(cause_of)
-    by_cause.fill(0.0)
+def _predict(model: Model, layout: _Layout, joint: FloatArray, kept: FloatArray, elapsed: float, worked: float) -> None:
+    """Rates act, then states decay, then they diffuse."""
+    states = len(model.cause)
+    for rate in layout.rates:
+        fed = model.feeds[rate]
+        for column in range(0, joint.shape[1], LANES):
+            store(joint, fed, column, load(joint, fed, column) + worked * load(joint, rate, column))
+    for state in layout.decaying:
+        kept[0, state] = np.exp(-(elapsed if model.feeds[state] == NONE else worked) / model.memory[state])
+        for column in range(0, joint.shape[1], LANES):
+            store(joint, state, column, kept[0, state] * load(joint, state, column))
+    for state in range(states):  # the same for the columns, row by row as they lie in memory
+        for rate in layout.rates:
+            joint[state, model.feeds[rate]] += worked * joint[state, rate]
+    for column in layout.decaying_packs:
+        for state in range(states):
+            store(joint, state, column, load(kept, 0, column) * load(joint, state, column))
     for state in range(states):
-        if cause_of[state] != NONE:
-            _add(by_cause, cause_of[state], weight[state], joint, state)
-    seen.fill(0.0)
+        hours = 0.5 * model.memory[state] * (1.0 - kept[0, state] ** 2) if model.memory[state] < np.inf else worked
+        joint[state, state] += model.diffusion[state] * hours
+    for state in range(len(model.joint_diffusion)):
+        for other in range(len(model.joint_diffusion)):
+            joint[state, other] += model.joint_diffusion[state, other] * worked
+
+
+@inlined
+def _project(layout: _Layout, steps: Steps, now: int, work: _Work, trace: Trace) -> None:
+    """Fill in `seen`, `cross` and the signature for this step's weights, not yet whitened."""
+    members, starts, seen, weight = layout.members, layout.starts, work.seen, work.weight
+    (_, measurements, causes), states = steps.jacobian.shape, len(weight)
+    for place in range(len(members)):
+        weight[place] = trace.weight[now, members[place]]
+    for cause in range(causes):
+        _combine(work.by_cause, cause, work.joint, members, weight, starts[cause], starts[cause + 1])
     for row in range(measurements):
-        is_read = not np.isnan(measured[row, 0])
-        for column in range(measured.shape[1] * is_read):
-            seen[row, states + column] = -measured[row, column]
+        is_read = not np.isnan(steps.measured[now, row, 0])
         for cause in range(causes):
-            slope = signature[row, cause] = steps.jacobian[now, row, cause] if is_read else 0.0
-            cross[row, cause] = slope * steps.noise[now, cause]
-            _add(seen, row, slope, by_cause, cause)
-    for state in range(states):
-        if cause_of[state] != NONE:
-            for row in range(measurements):
-                cross[row, cause_of[state]] += seen[row, state] * weight[state]
-    _factor(cross, signature, spread)
+            work.slopes[cause] = trace.signature[now, row, cause] = steps.jacobian[now, row, cause] if is_read else 0.0
+        _combine(seen, row, work.by_cause, layout.in_order, work.slopes, 0, causes * is_read)
+        for column in range(steps.measured.shape[2] * is_read):
+            seen[row, states + column] -= steps.measured[now, row, column]
+        for cause in range(causes):
+            total = work.slopes[cause] * steps.noise[now, cause]
+            for place in range(starts[cause], starts[cause + 1]):
+                total += seen[row, members[place]] * weight[place]
+            work.cross[row, cause] = total
+
+
+@inlined
+def _whiten(layout: _Layout, now: int, work: _Work, trace: Trace) -> float:
+    """Whiten `seen` and the signature by forward substitution, fill in the innovations, and return their likelihood."""
+    seen, spread, slopes, signature = work.seen, work.spread, work.slopes, trace.signature[now]
+    _factor(work.cross, signature, spread)
     likelihood = 0.0
-    for row in range(measurements):  # whiten, by forward substitution
-        scale = 1.0 / spread[row, row]
+    for row in range(len(spread)):
+        scale = slopes[row] = 1.0 / spread[row, row]
         for other in range(row):
-            _add(seen, row, -spread[row, other], seen, other)
-        _scale(seen, row, scale)
-        for cause in range(causes):
-            total = signature[row, cause]
-            for other in range(row):
-                total -= spread[row, other] * signature[other, cause]
-            signature[row, cause] = scale * total
-        for column in range(measured.shape[1]):
-            innovation[row, column] = -seen[row, states + column]
-        likelihood -= 0.5 * innovation[row, 0] ** 2 - np.log(scale)
+            slopes[other] = -scale * spread[row, other]
+        _combine(seen, row, seen, layout.in_order, slopes, 0, row + 1)
+        for cause in range(signature.shape[1]):
+            total = 0.0
+            for other in range(row + 1):
+                total += slopes[other] * signature[other, cause]
+            signature[row, cause] = total
+        for column in range(trace.innovation.shape[2]):
+            trace.innovation[now, row, column] = -seen[row, len(work.weight) + column]
+        likelihood -= 0.5 * trace.innovation[now, row, 0] ** 2 - np.log(scale)
     return likelihood
 
 
 @inlined
-def _add(target: FloatArray, row: int, weight: float, source: FloatArray, source_row: int) -> None:
-    """Add a multiple of one row to another."""
-    for column in range(0, target.shape[1] * (weight != 0.0), LANES):
-        store(target, row, column, load(target, row, column) + weight * load(source, source_row, column))
+def _combine(
+    target: FloatArray, row: int, source: FloatArray, rows: IntArray, weights: FloatArray, first: int, end: int
+) -> None:
+    """Make a row the weighted sum of the source's rows that are listed from `first` to `end`."""
+    for column in range(0, target.shape[1], _TILE):
+        left = middle = right = pack(0.0)
+        for place in range(first, end):
+            weight, taken = weights[place], rows[place]
+            left += weight * load(source, taken, column)
+            middle += weight * load(source, taken, column + LANES)
+            right += weight * load(source, taken, column + 2 * LANES)
+        store(target, row, column, left)
+        store(target, row, column + LANES, middle)
+        store(target, row, column + 2 * LANES, right)
 
 
 @inlined
-def _scale(table: FloatArray, row: int, factor: float) -> None:
-    for column in range(0, table.shape[1], LANES):
-        store(table, row, column, factor * load(table, row, column))
-
-
-@inlined
-def _correct(joint: FloatArray, seen: FloatArray) -> None:
+def _correct(joint: FloatArray, seen: FloatArray, width: int) -> None:
     """Take gain' seen away from the covariance and the mean."""
     for first in range(0, len(seen), _RANK):
         for state in range(0, len(joint), 2):  # two rows share what they load
             gain, next_gain = _column(seen, first, state), _column(seen, first, state + 1)
-            for column in range(0, joint.shape[1], LANES):
+            for column in range(0, width, LANES):
                 total, next_total = load(joint, state, column), load(joint, state + 1, column)
                 for row in range(_RANK):
                     part = load(seen, first + row, column)
@@ -203,27 +274,6 @@ def _column(table: FloatArray, row: int, column: int) -> tuple[float, ...]:
     """_RANK entries from this one down, which can then stay in registers."""
     part = table[row:, column]
     return part[0], part[1], part[2], part[3], part[4], part[5]
-
-
-@inlined
-def _predict(model: Model, joint: FloatArray, elapsed: float, worked: float) -> None:
-    states = len(model.cause)
-    for state in range(states):
-        fed, hours = model.feeds[state], worked
-        if fed != NONE:
-            _add(joint, fed, worked, joint, state)
-            for other in range(states):
-                joint[other, fed] += worked * joint[other, state]
-        if np.isfinite(model.memory[state]):
-            kept = np.exp(-(elapsed if fed == NONE else worked) / model.memory[state])
-            hours = 0.5 * model.memory[state] * (1.0 - kept * kept)
-            _scale(joint, state, kept)
-            for other in range(states):
-                joint[other, state] *= kept
-        joint[state, state] += model.diffusion[state] * hours
-    for state in range(len(model.joint_diffusion)):
-        for other in range(len(model.joint_diffusion)):
-            joint[state, other] += model.joint_diffusion[state, other] * worked
 
 
 @inlined

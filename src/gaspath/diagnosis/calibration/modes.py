@@ -29,6 +29,8 @@ _RIDGE = 0.1  # samples that hold each smooth term at zero
 _KNOT_LOAD, _KNOT_HOURS = 0.12, 96.0  # spacing of the smooth terms: the vanes' range is some 0.4; weather lasts days
 _SCHEDULE_ERRORS = 0.5  # a schedule must remove this share of the errors of guessing the commoner state
 _MOST_LOG_ODDS = 5.0  # a mode may be off schedule for days in a year
+_TINY = 1e-9  # keeps a divisor above zero
+_LEAST_WARMING = 0.5  # of what recirculated air would add, that a logged inlet must show
 _LOAD_BLUR, _WEATHER_BLUR = 0.01, 1.0  # share of base load, and K, in which the odds change by a factor of e
 
 
@@ -41,9 +43,8 @@ class Schedule(NamedTuple):
     @classmethod
     def fit(cls, plant: MeasurementModel, samples: Samples, switch: str, on: BoolArray) -> Self | None:
         """None if no threshold tells when the mode is on."""
-        coordinates = _coordinates(plant, samples, switch)
-        thresholds = np.nanpercentile(coordinates, _THRESHOLDS_PCT, axis=1).T
-        errors = np.count_nonzero((coordinates[:, None] > thresholds[:, :, None]) != on, axis=2)
+        thresholds, above = _threshold_rules(_coordinates(plant, samples, switch))
+        errors = np.count_nonzero(above != on, axis=2)
         coordinate, place = divmod(int(errors.argmin()), len(_THRESHOLDS_PCT))
         is_clear = errors.min() < _SCHEDULE_ERRORS * min(on.sum(), (~on).sum())
         return cls(coordinate, float(thresholds[coordinate, place])) if is_clear else None
@@ -75,10 +76,10 @@ def find_mode(plant: MeasurementModel, samples: Samples) -> Mode | None:
     linear = plant.linearise(samples, np.zeros(len(plant.causes)))
     residual, jacobian = _whitened(plant, linear)
     terms = _smooth_terms(plant, samples, linear)
-    smoother = np.linalg.solve(terms.T @ terms + _RIDGE * np.eye(terms.shape[1]), terms.T).astype(float)
+    terms = terms @ np.linalg.inv(np.linalg.cholesky(terms.T @ terms + _RIDGE * np.eye(terms.shape[1]))).T
     found = []
     for switch in plant.wiring.switches:
-        regression = _Regression(terms, smoother, residual, -jacobian[:, :, plant.causes.index(switch)])
+        regression = _Regression(terms, residual, -jacobian[:, :, plant.causes.index(switch)])
         if mode := _best_mode(plant, samples, switch, regression):
             found.append(((_fits_inlet(plant, samples, mode), regression.explained(mode.on)), mode))
     return max(found, key=lambda pair: pair[0])[1] if found else None
@@ -95,21 +96,25 @@ def without_mode(plant: MeasurementModel, samples: Samples, mode: Mode | None) -
 
 
 class _Regression:
-    """residual = smooth terms + size * effect * on, by least squares."""
+    """residual = smooth terms + size * effect * on, by least squares.
 
-    def __init__(self, terms: FloatArray, smoother: FloatArray, residual: FloatArray, effect: FloatArray) -> None:
-        self.terms, self.smoother, self.effect = terms, smoother, effect
-        self.rough = residual - terms @ (smoother @ residual)
-        self.strength = np.maximum((effect**2).sum(axis=1), 1e-9)
+    The terms are scaled and mixed so that terms @ terms.T is their ridge regression's hat matrix.
+    """
+
+    def __init__(self, terms: FloatArray, residual: FloatArray, effect: FloatArray) -> None:
+        self.terms, self.effect = terms, effect
+        self.rough = residual - terms @ (terms.T @ residual)
+        self.strength = np.maximum((effect**2).sum(axis=1), _TINY)
+        self.score = (self.rough * effect).sum(axis=1)
+        # (samples, measurements x terms): the effect along each smooth term, whose coefficients would take it up.
+        self.along = (effect[:, :, None] * terms[:, None]).reshape(len(terms), -1)
 
     def sizes(self, guesses: BoolArray) -> tuple[FloatArray, FloatArray]:
         """The size and its information, for each row of guesses at when the mode is on."""
         on = guesses * 1.0
-        information = on @ self.strength
-        for column in self.effect.T:
-            information -= ((on @ (column[:, None] * self.terms)) * (on @ (column * self.smoother).T)).sum(axis=1)
-        information = np.maximum(information, 1e-9)
-        return on @ (self.rough * self.effect).sum(axis=1) / information, information
+        absorbed = on @ self.along
+        information = np.maximum(on @ self.strength - np.vecdot(absorbed, absorbed), _TINY)
+        return on @ self.score / information, information
 
     def best(self, guesses: BoolArray, least: float) -> BoolArray:
         """The clearest jump beyond the least size. A kink in the model's error makes a clear one that is small."""
@@ -124,34 +129,34 @@ class _Regression:
     def shown(self, on: BoolArray, size: float) -> FloatArray:
         """The size that each sample shows by itself."""
         regressor = self.effect * on[:, None]
-        left = self.rough - size * (regressor - self.terms @ (self.smoother @ regressor))
+        left = self.rough - size * (regressor - self.terms @ (self.terms.T @ regressor))
         return np.asarray(size * on + (left * self.effect).sum(axis=1) / self.strength)
 
     def clustered(self, on: BoolArray) -> BoolArray:
         """Decide each sample by its own readings, starting from this guess."""
         for _ in range(_ROUNDS):
             size = float(self.sizes(on[None])[0][0])
-            on = np.where(size**2 * self.strength > 1, self.shown(on, size) > size / 2, on)
+            before, on = on, np.where(size**2 * self.strength > 1, self.shown(on, size) > size / 2, on)
+            if np.array_equal(before, on):
+                break
         return on
 
     def jump(self, on: BoolArray) -> tuple[float, float, float]:
         """The size; and the same in standard deviations of one sample, and of the size itself."""
         size, information = (float(part[0]) for part in self.sizes(on[None]))
         misfit = (self.shown(on, size) - size * on) * np.sqrt(self.strength)
-        freedom = max(len(on) - np.vdot(self.terms, self.smoother.T), 1.0)
-        noise = np.sqrt(misfit @ misfit / freedom) + 1e-9
+        freedom = max(len(on) - np.vdot(self.terms, self.terms), 1.0)
+        noise = np.sqrt(misfit @ misfit / freedom) + _TINY
         return size, size * np.sqrt(np.median(self.strength[on])) / noise, size * np.sqrt(information) / noise
 
 
 def _best_mode(plant: MeasurementModel, samples: Samples, switch: str, regression: _Regression) -> Mode | None:
     """Two distinct clusters, or else a smaller jump that keeps to a threshold."""
-    coordinates = _coordinates(plant, samples, switch)
-    thresholds = np.nanpercentile(coordinates, _THRESHOLDS_PCT, axis=1).T
     possible = (_temperature(plant, samples) > COLDEST_COOLING) | (switch != COOLER)
-    rules, least = (coordinates[:, None] > thresholds[:, :, None]) & possible, INSTRUMENTS[switch].tolerance
+    rules, least = _threshold_rules(_coordinates(plant, samples, switch))[1] & possible, INSTRUMENTS[switch].tolerance
     by_threshold = regression.best(rules.reshape(-1, len(samples)), least)
     shown = regression.shown(by_threshold, 0.0)
-    by_data = regression.best(shown > np.percentile(shown, _THRESHOLDS_PCT)[:, None], least)
+    by_data = regression.best(_threshold_rules(shown[None])[1][0], least)
     trials = [(regression.clustered(guess), _SEPARATION) for guess in (by_threshold, by_data)]
     for on, least_separation in [*trials, (by_threshold, _LEAST_JUMP)]:
         if not (_FEWEST <= on.sum() <= len(on) - _FEWEST and np.count_nonzero(np.diff(on)) >= _FEWEST_SWITCHINGS):
@@ -165,13 +170,19 @@ def _best_mode(plant: MeasurementModel, samples: Samples, switch: str, regressio
     return None
 
 
+def _threshold_rules(coordinates: FloatArray) -> tuple[FloatArray, BoolArray]:
+    """(coordinates, thresholds): those that are tried. And, with a further axis, the samples above each."""
+    thresholds = np.array([np.nanpercentile(values, _THRESHOLDS_PCT) for values in coordinates])
+    return thresholds, coordinates[:, None] > thresholds[:, :, None]
+
+
 def _fits_inlet(plant: MeasurementModel, samples: Samples, mode: Mode) -> bool:
     """Recirculated air warms a logged inlet. In the other signals, its going on looks much like steam going off."""
     if mode.switch != RECIRCULATION or "compressor_inlet_temperature" not in plant.wiring.logged:
         return True
     switchings = np.diff(mode.on * 1.0)
     warming = np.median((np.diff(_temperature(plant, samples)) * switchings)[switchings != 0])
-    return bool(warming > 0.5 * mode.size * compressor_rise(plant.engine, plant.wiring.typical))
+    return bool(warming > _LEAST_WARMING * mode.size * compressor_rise(plant.engine, plant.wiring.typical))
 
 
 def _smooth_terms(plant: MeasurementModel, samples: Samples, linear: Linear) -> FloatArray:

@@ -15,6 +15,7 @@ from gaspath.domain.unit import Maintenance
 _EDGES = np.array([np.linspace(0.2, 1.2, 41), np.linspace(243.15, 323.15, 41)])  # load over the rating; K
 _FEWEST = 12  # samples with the switch on, before it is reported
 _CLEAR = 0.5  # a threshold must remove this share of the errors of guessing the commoner state
+_PROBABILITY = 0.9  # that it is this switch; another may act much alike
 
 
 @dataclass
@@ -37,7 +38,7 @@ class ModeWatch:
             on = (np.abs(expected[name]) > 0) & ~batch.estimates.provisional
             due = np.flatnonzero(counts[0, :, 1].sum() + np.cumsum(on) >= _FEWEST)
             for coordinate, places in enumerate(bins):
-                np.add.at(counts[coordinate], (places, on * 1), 1)
+                counts[coordinate] += np.bincount(2 * places + on, minlength=counts[0].size).reshape(-1, 2)
             if on.any():
                 self.first.setdefault(name, int(time[on.argmax()]))
             if len(due):
@@ -60,7 +61,7 @@ def _assessment(name: str, counts: FloatArray, logged: tuple[str, ...]) -> Asses
         when=_when(counts),
         tag=SWITCHES[name].tag,
     )
-    return Assessment(Kind.OPERATING_MODE, None, None, wording, 0.9, subject=name)
+    return Assessment(Kind.OPERATING_MODE, None, None, wording, _PROBABILITY, subject=name)
 
 
 def _when(counts: FloatArray) -> str:

@@ -65,8 +65,9 @@ class StuckWatch:
         moved = (samples.repeats == 0) | excluded
         eventful = due.any(axis=1) | (together >= self.frozen_threshold)
 
-        for row in range(len(samples)) if eventful.any() or self.stuck.any() or self.is_frozen else ():
-            if not (eventful[row] or self.stuck.any() or self.is_frozen):
+        is_open = self.is_frozen or self.stuck.any()
+        for row, is_eventful in enumerate(eventful.tolist()):
+            if not (is_eventful or is_open):
                 continue
             now, seen = int(samples.time[row]), slice(max(past + row + 1 - _HISTORY, 0), past + row + 1)
             if self.is_frozen and not frozen[row]:
@@ -85,7 +86,7 @@ class StuckWatch:
                     self.stuck[column], name = True, wiring.signals[column]
                     found = Assessment(Kind.SENSOR_STUCK, name, None, describe(Kind.SENSOR_STUCK, name, None))
                     ledger.report(f"stuck-{name}", found, int(time[seen][known[-held:][0]]), now)
-            readings[row, self.stuck] = np.nan
+            readings[row, self.stuck], is_open = np.nan, self.is_frozen or self.stuck.any()
         readings[frozen, len(wiring.drivers) - 1 :] = np.nan
         return replace(samples, readings=readings), frozen
 

@@ -1,6 +1,6 @@
 """Condenses steady rows into samples of about an hour, so that the methods work alike at any logging rate."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -45,10 +45,10 @@ class Samples:
         return len(self.time)
 
     def __getitem__(self, which: slice | BoolArray) -> Self:
-        return type(self)(*(getattr(self, part.name)[which] for part in fields(self)))
+        return type(self)(*[part[which] for part in vars(self).values()])
 
     def then(self, later: Self) -> Self:
-        return type(self)(*(np.concatenate([getattr(self, p.name), getattr(later, p.name)]) for p in fields(self)))
+        return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,11 +42,11 @@ class Wiring:
     vane_travel: float = _FULL_TRAVEL
     bleed_heat: bool = False  # whether an inlet that is warmer than the weather was heated by recirculated air
 
-    @property
+    @cached_property
     def signals(self) -> tuple[str, ...]:
         return self.drivers + self.measured
 
-    @property
+    @cached_property
     def inlet_temperature(self) -> str:
         return next(name for name in _TEMPERATURES if name in self.drivers)
 
@@ -57,9 +58,9 @@ class Wiring:
     def shows_heating(self) -> bool:
         return set(_TEMPERATURES) <= set(self.drivers)
 
-    @property
+    @cached_property
     def switches(self) -> tuple[str, ...]:
-        """The assumed drivers that the plant may turn on and off assumed."""
+        """The assumed drivers that the plant may turn on and off."""
         seen = (RECIRCULATION,) if self.shows_heating else ()
         return tuple(name for name in SWITCHES if name in self.assumed and name not in seen)
 

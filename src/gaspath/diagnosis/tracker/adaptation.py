@@ -1,11 +1,13 @@
 """Adapts the filter to its unit: how noisy the sensors are, how much they wander, and whether anything drifts."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
+from gaspath.diagnosis.preparation.voting import middle
 from gaspath.diagnosis.tracker import drift, prior
 from gaspath.diagnosis.tracker.faults import Fault, states_for, tolerance
 from gaspath.diagnosis.tracker.filter_state import WANDER, WEAR
@@ -24,16 +26,17 @@ def overdispersion(projections: FloatArray) -> float:
     """How much wider than the model says the innovations' short sums are. Real plants are never quite Gaussian."""
     span = _RULES.dispersion_span
     sums = projections[len(projections) % span :].reshape(-1, span, *projections.shape[1:]).sum(axis=1)
-    squares = _z_scores(sums) ** 2
-    return 1.0 if np.isnan(squares).all() else float(np.nanmean(np.minimum(squares, _RULES.most_excess)))
+    scores, seen = _z_scores(sums)
+    count = np.count_nonzero(seen)
+    return float(np.minimum(scores**2, _RULES.most_excess).sum() / count) if count else 1.0
 
 
 def with_noise_scale(
     calibration: Calibration, state: TrackerState, fresh: FloatArray, scatter: FloatArray
 ) -> TrackerState:
     """Follow each sensor's noise. `fresh` are the projections since the last adaptation."""
-    squares = _z_scores(fresh[:, : len(scatter)]) ** 2
-    excess = np.nansum(np.minimum(squares, _RULES.largest_square) - 1, axis=0) / _RULES.noise_memory
+    scores, seen = _z_scores(fresh[:, : len(scatter)])
+    excess = (np.minimum(scores**2, _RULES.largest_square) - seen).sum(axis=0) / _RULES.noise_memory
     scale = state.linearisation.noise_scale * np.exp(excess * _own_share(calibration, scatter))
     return replace(
         state, linearisation=replace(state.linearisation, noise_scale=scale.clip(1, _RULES.most_noise_scale))
@@ -44,12 +47,11 @@ def with_noisy_sensor_left_out(
     calibration: Calibration, state: TrackerState, recent: Recent, scatter: FloatArray
 ) -> TrackerState:
     """For a sensor whose noise grew too slowly for isolation to see."""
-    plant, scores = calibration.plant, _z_scores(recent.projections[:, : len(scatter)])
-    if (~np.isnan(scores)).sum(axis=0).max() < _RULES.fewest_for_erratic:
+    plant, (scores, seen) = calibration.plant, _z_scores(recent.projections[:, : len(scatter)])
+    if seen.sum(axis=0).max() < _RULES.fewest_for_erratic:
         return state
     # Differences between neighbours, and their median, tell scatter from steps and from single spikes.
-    scores = np.nan_to_num(scores)
-    rough = SD_PER_MAD / np.sqrt(2) * np.median(np.abs(np.diff(scores, axis=0)), axis=0) * plant.is_watched
+    rough = SD_PER_MAD / np.sqrt(2) * middle(np.abs(scores[1:] - scores[:-1]).T) * plant.is_watched
     ratio = rough * np.sqrt(1 + (state.linearisation.noise_scale - 1) * _own_share(calibration, scatter))
     worst = int(ratio.argmax())
     if ratio[worst] < _RULES.erratic or ratio[worst] * scatter[worst] < calibration.noise.tolerance[worst]:
@@ -63,11 +65,12 @@ def with_own_wanders(
     plant: MeasurementModel, state: TrackerState, fresh: FloatArray, overdispersion: float
 ) -> TrackerState:
     """Follow how much each restless signal wanders, by how far it has led or lagged the filter."""
-    squares, wanders = _z_scores(fresh.sum(axis=0)) ** 2 / overdispersion, {}
+    (scores, seen), wanders = _z_scores(fresh.sum(axis=0)), {}
+    excesses = np.minimum(scores**2 / overdispersion, _RULES.most_excess) - seen
     for name, wander in state.own_wanders.items():
-        excess = np.nan_to_num(np.minimum(squares[plant.wiring.signals.index(name)], _RULES.most_excess) - 1)
-        wander *= np.exp(_RULES.own_wander_gain * excess * len(fresh) / _RULES.interval)
-        wanders[name] = float(np.clip(wander, state.least_wanders[name], SETTINGS.sensors.own_wanders[-1]))
+        excess = excesses[plant.wiring.signals.index(name)]
+        wander *= math.exp(_RULES.own_wander_gain * excess * len(fresh) / _RULES.interval)
+        wanders[name] = min(max(wander, state.least_wanders[name]), SETTINGS.sensors.own_wanders[-1])
     return replace(state, own_wanders=wanders, filter=prior.with_own_wanders(plant, state.filter, wanders))
 
 
@@ -102,10 +105,11 @@ def _with_wander(
     return replace(state, wander=wander).with_filter(plant, drift.restarted(kf, oldest))
 
 
-def _z_scores(projections: FloatArray) -> FloatArray:
-    """NaN where a direction was not seen."""
-    score, information = np.moveaxis(projections, -1, 0)
-    return np.asarray(score / np.sqrt(np.where(information > NO_INFORMATION, information, np.nan)))
+def _z_scores(projections: FloatArray) -> tuple[FloatArray, BoolArray]:
+    """The scores, and whether each direction was seen. Where it was not, the score is 0."""
+    score, information = projections[..., 0], projections[..., 1]
+    seen = information > NO_INFORMATION
+    return score / np.sqrt(np.where(seen, information, np.inf)), seen
 
 
 def _own_share(calibration: Calibration, scatter: FloatArray) -> FloatArray:

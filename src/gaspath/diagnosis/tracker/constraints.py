@@ -19,13 +19,16 @@ def constrained(plant: MeasurementModel, kf: FilterState, cleanest: float) -> Fi
     """`cleanest` is the least fouling that there can be without another wash."""
     covariance = kf.belief.covariance
     for _ in range(_BOUNDS.rounds):
-        for row, most in _bounds(plant, kf, cleanest):
+        rows, limits = _bounds(plant, kf, cleanest)
+        if (rows @ kf.mean <= limits).all():
+            break
+        for row, most in zip(rows, limits, strict=True):
             if (excess := row @ kf.mean - most) > 0 and (variance := row @ (gain := covariance @ row)) > 0:
                 kf = kf.jumping(-gain * excess / variance, np.zeros((1, len(row))))
     return kf
 
 
-def _bounds(plant: MeasurementModel, kf: FilterState, cleanest: float) -> list[tuple[FloatArray, float]]:
+def _bounds(plant: MeasurementModel, kf: FilterState, cleanest: float) -> tuple[FloatArray, FloatArray]:
     """Each as a row of weights on the states, and the most that their sum may be."""
     levels = kf.levels(WEAR, len(plant.causes))
     along, across = plant.wear_axes[0] @ levels.T
@@ -47,4 +50,5 @@ def _bounds(plant: MeasurementModel, kf: FilterState, cleanest: float) -> list[t
             (-flow - narrowest * efficiency, _BOUNDS.slack),
         ]
         bounds += [(levels @ plant.wear_axes[index, 0], _BOUNDS.most)]
-    return bounds
+    rows, limits = zip(*bounds, strict=True)
+    return np.array(rows), np.array(limits)

@@ -67,11 +67,11 @@ def find(calibration: Calibration, kf: FilterState, overdispersion: float) -> Dr
     least = np.maximum(tolerance, calibration.observability.least_drift[plant.is_watched])
     sizes = np.concatenate([np.tile([_PRIOR.along, _PRIOR.across], len(plant.wear)), _PRIOR.offset * tolerance])
     rates = sizes / np.maximum(age, 1.0)[:, None]
-    alone = weigh(own[..., None, None], score[..., None], 0 * rates[..., None], rates[..., None])
+    alone = weigh(own[..., None, None], score[..., None], 0.0, rates[..., None])
     wear = alone.log_factor[:, :axes] + _wear_log_odds(calibration)
 
     # A sensor must also beat any mixture of changes of the engine, which is what a wrong map looks like.
-    mixture = weigh(information[:, :axes, :axes], score[:, :axes], 0 * rates[:, :axes], rates[:, :axes])
+    mixture = weigh(information[:, :axes, :axes], score[:, :axes], 0.0, rates[:, :axes])
     engine = max(float(mixture.log_factor.max()) + _PRIOR.fouling, float(wear.max()), 0.0)
     sensors = np.where(least < _PRIOR.invisible, alone.log_factor[:, axes:] + _PRIOR.sensor - engine, -np.inf)
     chances = probabilities(np.append(sensors, 0.0))[:-1].reshape(sensors.shape).sum(axis=0)

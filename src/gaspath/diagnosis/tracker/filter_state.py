@@ -57,10 +57,10 @@ class FilterState(NamedTuple):
         old, new = len(self.role), dict(zip(NewState._fields, map(np.array, zip(*states, strict=True)), strict=True))
         new["feeds"] = np.where(new["feeds"] == NONE, NONE, new["feeds"] + old)
         parts = (np.concatenate([getattr(self.model, name), new[name]]) for name in Model._fields[:-1])
-        mean = np.pad(self.belief.mean, ((0, len(states)), (0, 0)))
-        mean[old:, 0] = new["mean"]
-        covariance = np.pad(self.belief.covariance, (0, len(states)))
-        covariance[old:, old:] = np.diag(new["sd"] ** 2)
+        mean = np.zeros((old + len(states), self.belief.mean.shape[1]))
+        mean[:old], mean[old:, 0] = self.belief.mean, new["mean"]
+        covariance = np.diag(np.concatenate([np.zeros(old), new["sd"] ** 2]))
+        covariance[:old, :old] = self.belief.covariance
         model = Model._make([*parts, self.model.joint_diffusion])
         return type(self)(model, np.concatenate([self.role, new["role"]]), Belief(mean, covariance), self.ramps)
 
@@ -69,7 +69,7 @@ class FilterState(NamedTuple):
         model = Model._make([*(part[kept] for part in self.model[:-1]), self.model.joint_diffusion])
         places = np.where(kept, np.cumsum(kept) - 1, NONE)
         model = model._replace(feeds=np.where(model.feeds == NONE, NONE, places[model.feeds]))
-        belief = Belief(self.belief.mean[kept], self.belief.covariance[np.ix_(kept, kept)])
+        belief = Belief(self.belief.mean[kept], self.belief.covariance[kept][:, kept])
         return type(self)(model, self.role[kept], belief, self.ramps)
 
     def with_model(self, **parts: FloatArray | IntArray) -> Self:
@@ -95,8 +95,9 @@ class FilterState(NamedTuple):
 
     def levels(self, role: int, causes: int, term: int = 0) -> FloatArray:
         """A matrix from the states of one role to the causes, for the constant term or another."""
-        chosen = (self.role == role) & (self.model.term == term)
-        levels: FloatArray = (self.model.cause[:, None] == np.arange(causes)) * chosen[:, None] * 1.0
+        chosen = (self.role == role) & (self.model.term == term) & (self.model.cause != NONE)
+        levels = np.zeros((len(chosen), causes))
+        levels[chosen, self.model.cause[chosen]] = 1.0
         return levels
 
     def rates(self, role: int, causes: int) -> FloatArray:

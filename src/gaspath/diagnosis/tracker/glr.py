@@ -24,13 +24,13 @@ class Recent(NamedTuple):
     repeats: FloatArray  # see Samples
 
     def part(self, which: slice) -> "Recent":
-        return Recent._make(part[which] for part in self)
+        return Recent._make([part[which] for part in self])
 
     def since(self, time: int) -> "Recent":
         return self.part(slice(int(np.searchsorted(self.time, time)), None))
 
     def then(self, later: "Recent") -> "Recent":
-        return Recent._make(np.concatenate(parts) for parts in zip(self, later, strict=True))
+        return Recent._make(map(np.concatenate, zip(self, later, strict=True)))
 
 
 class Detection(NamedTuple):
@@ -41,44 +41,56 @@ class Detection(NamedTuple):
 
 def projections(trace: Trace, directions: FloatArray) -> FloatArray:
     """(samples, directions, 2): the score and the information of a step in each direction."""
-    signatures = trace.signature @ directions.T
-    score = np.einsum("smd,sm->sd", signatures, trace.innovation[:, :, 0])
-    return np.stack([score, np.einsum("smd,smd->sd", signatures, signatures)], axis=2)
+    found = np.zeros((len(trace.signature), len(directions), 2))
+    _project(trace.signature @ directions.T, trace.innovation, found)
+    return found
+
+
+@kernel
+def _project(signatures: FloatArray, innovation: FloatArray, found: FloatArray) -> None:
+    for sample in range(len(found)):
+        for row in range(signatures.shape[1]):
+            for direction in range(found.shape[1]):
+                found[sample, direction, 0] += signatures[sample, row, direction] * innovation[sample, row, 0]
+                found[sample, direction, 1] += signatures[sample, row, direction] ** 2
 
 
 def thresholds(plant: MeasurementModel, faults: Sequence[Fault]) -> FloatArray:
     """For each of the plant's step directions."""
-    values, names = (
-        np.full(len(plant.step_directions), SETTINGS.detection.threshold),
-        plant.wiring.signals + plant.engine.factors,
-    )
-    values[[names.index(name) for f in faults if (name := f.signal or f.kind) in names]] = (
-        SETTINGS.detection.end_threshold
-    )
+    values = np.full(len(plant.step_directions), SETTINGS.detection.threshold)
+    names = plant.wiring.signals + plant.engine.factors
+    for fault in faults:
+        if (name := fault.signal or fault.kind) in names:
+            values[names.index(name)] = SETTINGS.detection.end_threshold
     return values
 
 
 def first_detection(history: FloatArray, start: int, limits: FloatArray) -> Detection | None:
     """The first sample from `start` on at which a step's squared z-score passes its direction's limit."""
-    sample, span, strength = _scan(history, start, limits, np.array(SETTINGS.detection.spans))
+    table = history.reshape(len(history), 2 * len(limits))
+    sample, span, strength = _scan(table, start, limits, np.array(SETTINGS.detection.spans), np.empty(table.shape[1]))
     return Detection(sample - start, span, strength) if span else None
 
 
 @kernel
-def _scan(history: FloatArray, start: int, limits: FloatArray, spans: IntArray) -> tuple[int, int, float]:
+def _scan(
+    history: FloatArray, start: int, limits: FloatArray, spans: IntArray, sums: FloatArray
+) -> tuple[int, int, float]:
+    """A row of `history`, and `sums`, hold each direction's score and information in turn."""
     for sample in range(start, len(history)):
-        best_span, best = 0, 1.0
-        for direction in range(len(limits)):
-            score, information, taken = 0.0, NO_INFORMATION, 0
-            for span in spans:
-                if span > sample + 1:
-                    break
-                while taken < span:
-                    score += history[sample - taken, direction, 0]
-                    information += history[sample - taken, direction, 1]
-                    taken += 1
-                if score * score > best * limits[direction] * information:
-                    best_span, best = taken, score * score / (limits[direction] * information)
+        best_span, best, taken = 0, 1.0, 0
+        sums.fill(0.0)
+        for span in spans:
+            if span > sample + 1:
+                break
+            while taken < span:
+                for column in range(len(sums)):
+                    sums[column] += history[sample - taken, column]
+                taken += 1
+            for direction in range(len(limits)):
+                score, limit = sums[2 * direction], limits[direction] * (sums[2 * direction + 1] + NO_INFORMATION)
+                if score * score > best * limit:
+                    best_span, best = span, score * score / limit
         if best_span:
             return sample, best_span, best
     return 0, 0, 0.0

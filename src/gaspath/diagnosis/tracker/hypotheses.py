@@ -64,8 +64,8 @@ def _engine_faults(plant: MeasurementModel, known: _Open) -> Iterator[Hypothesis
     for wear in plant.wear:
         efficiency, flow = (plant.unit_cause(name) for name in wear.factors)
         log_chance = _PRIOR.again if (Kind.COMPONENT_STEP, wear.component) in known else _PRIOR.damage
-        for ratio in _PRIOR.damage_ratios + _PRIOR.opening_ratios * (wear.flow_sign > 0):
-            direction = (ratio * flow - efficiency) / np.hypot(1.0, ratio)
+        ratios = np.array(_PRIOR.damage_ratios + _PRIOR.opening_ratios * (wear.flow_sign > 0))[:, None]
+        for direction in (ratios * flow - efficiency) / np.hypot(1.0, ratios):
             yield Hypothesis(Kind.COMPONENT_STEP, wear.component, direction, log_chance, *sizes)
 
 

@@ -14,15 +14,15 @@ def inflated(kf: FilterState, steps: kalman.Steps) -> FloatArray:
     """The filter's covariance, widened as far as these steps lie where the model's error has not been learnt."""
     covariance, prior = kf.belief.covariance.copy(), SETTINGS.model_error
     shape = (kf.role == MODEL_ERROR) & (kf.model.term != 0)
-    others = ~shape & (np.diag(covariance) > 0)
+    others = ~shape & (covariance.diagonal() > 0)
     rows = covariance[others]
     cross, inner = rows[:, shape], rows[:, others]
     # Only what wear and the sensors' levels could not take up counts.
-    taken_up = cross.T @ np.linalg.solve(inner + _REGULARISATION * np.diag(np.diag(inner)), cross)
+    taken_up = cross.T @ np.linalg.solve(inner + _REGULARISATION * np.diag(inner.diagonal()), cross)
     unlearnt = covariance[shape][:, shape] - taken_up
 
     signature = kalman.run(kf.model, kalman.Belief(kf.belief.mean[:, :1], covariance), steps)[1].signature
     effect = signature[:, :, kf.model.cause[shape]] * steps.basis[:, None, kf.model.term[shape]]
-    leverage = min(((effect @ unlearnt) * effect).sum(axis=(1, 2)).max() / prior.unfamiliar_leverage, 1.0)
-    covariance[np.ix_(shape, shape)] += (prior.unfamiliar_inflation**2 - 1) * leverage**2 * unlearnt
+    leverage = min(np.vecdot(effect @ unlearnt, effect).sum(axis=1).max() / prior.unfamiliar_leverage, 1.0)
+    covariance[shape[:, None] & shape] += (prior.unfamiliar_inflation**2 - 1) * leverage**2 * unlearnt.ravel()
     return covariance

@@ -32,7 +32,7 @@ def _shift(window: InnovationWindow) -> Explanation:
     spread[:, : 2 * len(plant.wear)] = _PRIOR.wear_shift
     chances = np.minimum(_PRIOR.shift + window.log_hours, SETTINGS.hypotheses.most)
     chances[window.after_outage] = _PRIOR.recalibration
-    weights = weigh(window.information, window.score, 0 * spread, spread).log_factor + chances
+    weights = weigh(window.information, window.score, 0.0, spread).log_factor + chances
     onset = int(weights.argmax())
     return Explanation(Nature.SHIFT, float(np.logaddexp.reduce(weights)), onset, shift=spread[onset])
 
@@ -40,8 +40,8 @@ def _shift(window: InnovationWindow) -> Explanation:
 def _unexplained(window: InnovationWindow) -> Explanation:
     """Each measured signal steps by itself."""
     own, tolerance = window.plant.measured, window.calibration.noise.tolerance[len(window.plant.swings) :]
-    spread = np.broadcast_to(_PRIOR.unexplained_step * tolerance, window.score[:, own].shape)
-    fit = weigh(window.information[:, own, own], window.score[:, own], 0 * spread, spread)
+    spread = _PRIOR.unexplained_step * tolerance
+    fit = weigh(window.information[:, own, own], window.score[:, own], 0.0, spread)
     weights = fit.log_factor + _PRIOR.unexplained + window.log_hours
     onset, shift = int(weights.argmax()), np.zeros(len(window.plant.causes))
     shift[own] = fit.mean[onset]
@@ -57,9 +57,9 @@ def _glitch(window: InnovationWindow) -> Explanation:
     for length in range(1, min(_PRIOR.longest_glitch, count) + 1):
         starts = range(max(worst - length + 1, 0), min(worst, count - length) + 1)
         start = max(starts, key=lambda first: window.surprise[first : first + length].sum())
-        regressors = np.hstack(list(window.pulses[start : start + length, :, window.plant.measured]))
-        spreads = np.outer(_PRIOR.glitch_sizes, np.tile(sizes, length))
-        factors = weigh(regressors.T @ regressors, window.data @ regressors, 0 * spreads, spreads).log_factor
+        regressors = np.concatenate(window.pulses[start : start + length, :, window.plant.measured], axis=1)
+        spreads = np.multiply.outer(_PRIOR.glitch_sizes, sizes.tolist() * length)
+        factors = weigh(regressors.T @ regressors, window.data @ regressors, 0.0, spreads).log_factor
         log_chance = _PRIOR.glitch - (length - 1) + min(window.log_hours[start], _PRIOR.glitch_after_gap)
         if (weight := float(factors.max()) + log_chance) > best.log_weight:
             best = Explanation(Nature.GLITCH, weight, start, length=length)
@@ -77,8 +77,8 @@ def _erratic(window: InnovationWindow, step_onset: int) -> list[Explanation]:
     own = np.maximum(np.diagonal(information, axis1=1, axis2=2), NO_INFORMATION)
     tolerance = window.calibration.noise.tolerance[[window.plant.wiring.signals.index(name) for name in names]]
     spread = np.maximum(np.sqrt((score**2 / own).sum(axis=1) / own.sum(axis=1)), _PRIOR.least_scatter * tolerance)
-    spreads = np.broadcast_to(np.minimum(spread, 1.0)[:, None], score.shape)
-    weights = weigh(information, score, 0 * spreads, spreads).log_factor + _PRIOR.erratic + window.log_hours[onset]
+    spreads = np.minimum(spread, 1.0)[:, None]
+    weights = weigh(information, score, 0.0, spreads).log_factor + _PRIOR.erratic + window.log_hours[onset]
     return [
         Explanation(Nature.ERRATIC, weight, onset, (Change(Kind.SENSOR_ERRATIC, name),))
         for name, weight in zip(names, weights.tolist(), strict=True)

@@ -23,7 +23,7 @@ class Linearised(NamedTuple):
     steps: kalman.Steps  # whose only column is the data
 
     def part(self, which: slice) -> "Linearised":
-        return Linearised(*(type(whole)._make(part[which] for part in whole) for whole in self))  # type: ignore[arg-type]
+        return Linearised(*(type(whole)._make([part[which] for part in whole]) for whole in self))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)

@@ -14,21 +14,21 @@ from gaspath.diagnosis.tracker import adaptation, decision, drift, fault_progres
 from gaspath.diagnosis.tracker.constraints import constrained
 from gaspath.diagnosis.tracker.explanation import Change, Nature, Ranking
 from gaspath.diagnosis.tracker.filter_state import FilterState
-from gaspath.diagnosis.tracker.filtering import advance, read
+from gaspath.diagnosis.tracker.filtering import advance
 from gaspath.diagnosis.tracker.glr import Detection, Recent, first_detection, projections, thresholds
 from gaspath.diagnosis.tracker.hypotheses import hypotheses, wash
 from gaspath.diagnosis.tracker.isolation import explain
 from gaspath.diagnosis.tracker.learning import Learnt
 from gaspath.diagnosis.tracker.linearisation import Linearised
+from gaspath.diagnosis.tracker.output import Readout, read
 from gaspath.diagnosis.tracker.recovery import Recovery
 from gaspath.diagnosis.tracker.reporting import Reporter, close_missing
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.state import TrackerState
 from gaspath.diagnosis.tracker.window import InnovationWindow
-from gaspath.domain.arrays import FloatArray
+from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.clock import to_micros
 from gaspath.domain.findings import Kind
-from gaspath.domain.health import Status
 from gaspath.domain.unit import Maintenance
 
 _DETECTION, _ADAPTATION = SETTINGS.detection, SETTINGS.adaptation
@@ -36,7 +36,7 @@ _DETECTION, _ADAPTATION = SETTINGS.detection, SETTINGS.adaptation
 
 class _Filtered(NamedTuple):
     filter: FilterState
-    estimates: Estimates
+    readout: Readout
     recent: Recent
 
 
@@ -69,18 +69,15 @@ class Loop:
         """By which all evidence is divided. A plant that is calmer than expected earns no credit for it."""
         return max(self.dispersion, 1.0)
 
-    def follow(self, calibration: Calibration, samples: Samples, ledger: Ledger) -> list[Estimates]:
-        parts = []
-        while len(samples):
-            estimates, detection = self._advance(calibration, samples[: 1 if self.isolating else self.countdown])
-            samples = samples[len(estimates.status) :]
-            if (detection or self.isolating) and (last := self._isolate(calibration, detection, ledger)):
-                estimates = Estimates.join([estimates[:-1], last])
-            estimates.provisional[-1] = self.isolating > 0
-            parts.append(estimates)
+    def follow(self, calibration: Calibration, samples: Samples, ledger: Ledger) -> Estimates:
+        parts, provisional, done = [], np.zeros(len(samples), bool), 0
+        while done < len(samples):
+            block = slice(done, done + max(self.countdown, 1))
+            parts.append(self._follow_block(calibration, samples[block], provisional[block], ledger))
+            done += len(parts[-1].wear)
             if self.countdown <= 0 and not self.isolating:
                 self._adapt(calibration, ledger)
-        return parts
+        return replace(Readout.join(parts).estimates(calibration.plant), provisional=provisional)
 
     def maintain(self, calibration: Calibration, work: Maintenance, ledger: Ledger) -> None:
         """Take in declared work, just before the first sample after it."""
@@ -109,20 +106,34 @@ class Loop:
         close_missing(self.state, replace(self.state, faults=()), now, ledger)
         ledger.close(Kind.WASH, now)
 
-    def _advance(self, calibration: Calibration, samples: Samples) -> tuple[Estimates, Detection | None]:
-        """Filter up to the first detection."""
-        plant, linearised = calibration.plant, self.state.linearisation.apply(calibration, samples)
-        filtered = _filter(plant, self.state, samples, linearised)
-        detection = None if self.isolating else self._detect(plant, filtered.recent)
-        if detection and detection.sample + 1 < len(samples):
-            taken = slice(detection.sample + 1)
-            samples = samples[taken]
-            filtered = _filter(plant, self.state, samples, linearised.part(taken))
+    def _follow_block(
+        self, calibration: Calibration, samples: Samples, provisional: BoolArray, ledger: Ledger
+    ) -> Readout:
+        """Take the samples until an isolation changes the state, and mark those in which one is open.
+
+        All are filtered first, as if nothing happened in them, since most detections come to nothing.
+        """
+        plant, state, taken = calibration.plant, self.state, 0
+        linearised = state.linearisation.apply(calibration, samples)
+        ahead = _filter(plant, state, samples, linearised)
+        while taken < len(samples) and self.state is state:
+            detection = None if self.isolating else self._detect(plant, ahead.recent.part(slice(taken, None)))
+            count = 1 if self.isolating else detection.sample + 1 if detection else len(samples) - taken
+            new, taken = slice(taken, taken + count), taken + count
+            self._take(plant, samples[new], ahead.recent.part(new))
+            if detection or self.isolating:
+                if revised := self._isolate(calibration, detection, linearised.part(slice(taken)), ledger):
+                    for whole, since_onset in zip(ahead.readout, revised, strict=True):
+                        whole[taken - 1] = since_onset[-1]
+                provisional[taken - 1] = self.isolating > 0
+        if self.state is state:
+            self.state = replace(state, filter=ahead.filter)
+        return ahead.readout.part(slice(taken))
+
+    def _take(self, plant: MeasurementModel, samples: Samples, recent: Recent) -> None:
         self.recovery.observe(plant, self.state, samples)
-        self.state, self.window = replace(self.state, filter=filtered.filter), self.window.then(samples)
-        self.recent = self.recent.then(filtered.recent)
+        self.window, self.recent = self.window.then(samples), self.recent.then(recent)
         self.countdown, self.fresh = self.countdown - len(samples), self.fresh + len(samples)
-        return filtered.estimates, detection
 
     def _detect(self, plant: MeasurementModel, new: Recent) -> Detection | None:
         history = np.concatenate([self.recent.projections, new.projections])
@@ -137,10 +148,12 @@ class Loop:
         if still := first_detection(self.recent.projections, last, self._thresholds(plant) / _DETECTION.headroom):
             self.threshold_factor = min(self.threshold_factor * still.strength, _DETECTION.most_raised)
 
-    def _isolate(self, calibration: Calibration, detection: Detection | None, ledger: Ledger) -> Estimates | None:
-        """Weigh the window. Returns the last sample's estimates under the best explanation, if that changes them."""
-        self._drop_stuck_readings(calibration)
-        plant, linearised = calibration.plant, self._narrow(calibration, detection)
+    def _isolate(
+        self, calibration: Calibration, detection: Detection | None, latest: Linearised, ledger: Ledger
+    ) -> Readout | None:
+        """Weigh the window, whose last samples are `latest`. Returns the readout under the best explanation, if any."""
+        latest = self._drop_stuck_readings(calibration) or latest
+        plant, linearised = calibration.plant, self._narrow(calibration, detection, latest)
         self.isolating += 1
         window = InnovationWindow(calibration, self.before_window, linearised, self.overdispersion)
         recurring = bool(self.window.time[0] < self.state.recurs_until)
@@ -166,34 +179,37 @@ class Loop:
             self.state = replace(changed, filter=filtered.filter)
             self.recent = self.recent.part(slice(-len(since))).then(filtered.recent)
             self._conclude(calibration, before, ranking, ledger)
-        return filtered.estimates[-1:]
+        return filtered.readout
 
-    def _drop_stuck_readings(self, calibration: Calibration) -> None:
-        """A sensor that has just been found stuck was stuck in the samples before, too, which the filter has taken."""
+    def _drop_stuck_readings(self, calibration: Calibration) -> Linearised | None:
+        """A sensor that has just been found stuck was stuck in the samples before, too, which the filter has taken.
+
+        If there are such readings, the window is filtered again without them, and returned linearised.
+        """
         window = self.window
         stuck = np.isnan(window.readings[-1]) & (window.repeats[-1] > 0)
         held = stuck & (np.arange(len(window))[::-1, None] <= window.repeats[-1]) & ~np.isnan(window.readings)
-        if held.any():
-            self.window, self.within_window = replace(window, readings=np.where(held, np.nan, window.readings)), None
-            linearised = self.state.linearisation.apply(calibration, self.window)
-            filtered = _filter(
-                calibration.plant, replace(self.state, filter=self.before_window), self.window, linearised
-            )
-            self.state = replace(self.state, filter=filtered.filter)
-            self.recent = self.recent.part(slice(-len(window))).then(filtered.recent)
+        if not held.any():
+            return None
+        self.window, self.within_window = replace(window, readings=np.where(held, np.nan, window.readings)), None
+        linearised = self.state.linearisation.apply(calibration, self.window)
+        filtered = _filter(calibration.plant, replace(self.state, filter=self.before_window), self.window, linearised)
+        self.state = replace(self.state, filter=filtered.filter)
+        self.recent = self.recent.part(slice(-len(window))).then(filtered.recent)
+        return linearised
 
-    def _narrow(self, calibration: Calibration, detection: Detection | None) -> Linearised:
-        """Linearise the window. A new detection first cuts it down to begin shortly before its own onset."""
-        if detection is None:
-            return self.state.linearisation.apply(calibration, self.window)
-        first = max(len(self.window) - detection.span - _DETECTION.margin, 0)
-        kf, done = (
-            self.within_window if self.within_window and self.within_window[1] <= first else (self.before_window, 0)
-        )
-        linearised = self.state.linearisation.apply(calibration, self.window[done:])
-        self.before_window = _after(calibration.plant, kf, linearised.part(slice(first - done)))
-        self.window, self.within_window = self.window[first:], None
-        return linearised.part(slice(first - done, None))
+    def _narrow(self, calibration: Calibration, detection: Detection | None, latest: Linearised) -> Linearised:
+        """The window, linearised. A new detection first cuts it down to begin shortly before its own onset."""
+        first = max(len(self.window) - detection.span - _DETECTION.margin, 0) if detection else 0
+        kf, done = self.before_window, 0
+        if detection and self.within_window and self.within_window[1] <= first:
+            kf, done = self.within_window
+        if (needed := len(self.window) - done) > len(latest.steps.elapsed):
+            latest = self.state.linearisation.apply(calibration, self.window[done:])
+        if detection:
+            self.before_window = _after(calibration.plant, kf, latest.part(slice(-needed, first - len(self.window))))
+            self.window, self.within_window = self.window[first:], None
+        return latest.part(slice(-len(self.window), None))
 
     def _conclude(self, calibration: Calibration, before: TrackerState, ranking: Ranking, ledger: Ledger) -> None:
         plant, best = calibration.plant, ranking[0][0]
@@ -263,13 +279,13 @@ class Loop:
 
 def _filter(plant: MeasurementModel, state: TrackerState, samples: Samples, linearised: Linearised) -> _Filtered:
     kf, trace = advance(plant, state.filter, linearised)
-    estimates = read(plant, kf, linearised, trace)
-    estimates.suspect[:, [plant.wiring.signals.index(f.signal) for f in state.faults if f.signal and f.is_out]] = True
-    sound = ~(np.isnan(samples.readings) | estimates.suspect)[:, plant.is_vital]
-    estimates.status[sound.mean(axis=1) <= SETTINGS.reporting.least_sensors] = Status.BAD_INPUT
-    misfit = (samples.readings - estimates.expected) / plant.scales
+    readout = read(plant, kf, linearised, trace)._replace(missing=np.isnan(samples.readings))
+    for fault in state.faults:
+        if fault.signal and fault.is_out:
+            readout.suspect[:, plant.wiring.signals.index(fault.signal)] = True
+    misfit = (samples.readings - readout.expected) / plant.scales
     recent = Recent(samples.time, projections(trace, plant.step_directions), misfit, samples.repeats)
-    return _Filtered(kf, estimates, recent)
+    return _Filtered(kf, readout, recent)
 
 
 def _after(plant: MeasurementModel, kf: FilterState, linearised: Linearised) -> FilterState:

@@ -12,10 +12,11 @@ from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.tracker import prior
 from gaspath.diagnosis.tracker.filter_state import MODE, MODEL_ERROR, WEAR
-from gaspath.diagnosis.tracker.filtering import read, without_ramps
+from gaspath.diagnosis.tracker.filtering import without_ramps
 from gaspath.diagnosis.tracker.learning import Learnt, learn
 from gaspath.diagnosis.tracker.linearisation import Linearisation
 from gaspath.diagnosis.tracker.loop import Loop
+from gaspath.diagnosis.tracker.output import read
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.domain.unit import Maintenance, Unit
 from gaspath.inference.kalman import Belief
@@ -54,7 +55,7 @@ class Tracker:
         if self.loop is None:
             return self._reference(calibration, samples)
         self.has_reference = True
-        return Estimates.join(self.loop.follow(calibration, samples, ledger))
+        return self.loop.follow(calibration, samples, ledger)
 
     def _reference(self, calibration: Calibration, samples: Samples) -> Estimates:
         """Within the baseline there is no wear, by definition, and the learnt model needs no update."""
@@ -65,4 +66,4 @@ class Tracker:
         linearised = Linearisation.healthy(plant).apply(calibration, samples)
         trace = without_ramps(fixed, linearised)[1]
         trace.covariance[:] = kf.belief.covariance[: trace.covariance.shape[1], : trace.covariance.shape[1]]
-        return read(plant, fixed, linearised, trace)
+        return read(plant, fixed, linearised, trace).estimates(plant)

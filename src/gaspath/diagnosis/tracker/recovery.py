@@ -5,7 +5,9 @@ long after the readings are good again. So the state from before such a spell is
 is tried on them, as if the spell had not been logged, and it takes over if the present state is no better and differs.
 """
 
+import operator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +20,8 @@ from gaspath.diagnosis.preparation.wiring import VANES
 from gaspath.diagnosis.tracker import drift
 from gaspath.diagnosis.tracker.faults import LEFT_OUT
 from gaspath.diagnosis.tracker.filter_state import FilterState
-from gaspath.diagnosis.tracker.filtering import advance, read
+from gaspath.diagnosis.tracker.filtering import advance
+from gaspath.diagnosis.tracker.output import read
 from gaspath.diagnosis.tracker.reporting import close_missing
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.state import TrackerState
@@ -56,12 +59,11 @@ class Recovery:
                 _SoundState(before, int(samples.time[0]) - round(samples.elapsed[0] * HOUR), self.worked),
             )
         # A running sum is the same for any split, where a sum of sums is not.
-        self.worked = float(np.cumsum([self.worked, *samples.worked])[-1])
-        blind = np.asarray(np.isnan(samples.readings[:, _inputs(plant)]).any(axis=1))
-        if not blind.any():
+        self.worked = reduce(operator.add, samples.worked.tolist(), self.worked)
+        if not (missing := np.isnan(samples.readings[:, _inputs(plant)])).any():
             self.blind = 0
             return
-        for now, is_blind in zip(samples.time.tolist(), blind.tolist(), strict=True):
+        for now, is_blind in zip(samples.time.tolist(), np.asarray(missing.any(axis=1)).tolist(), strict=True):
             self.blind = (self.blind + 1) * is_blind
             if self.blind >= _RULES.fewest_blind:
                 self.last_blind = now
@@ -127,10 +129,8 @@ class Recovery:
     def _after_gap(self, checkpoint: _SoundState, samples: Samples) -> Samples:
         """The latest samples, as if nothing had been logged since the checkpoint."""
         elapsed, worked = samples.elapsed.copy(), samples.worked.copy()
-        elapsed[0], worked[0] = (
-            (samples.time[0] - checkpoint.time) / HOUR,
-            self.worked - checkpoint.worked - worked[1:].sum(),
-        )
+        elapsed[0] = (samples.time[0] - checkpoint.time) / HOUR
+        worked[0] = self.worked - checkpoint.worked - worked[1:].sum()
         return replace(samples, elapsed=elapsed, worked=worked)
 
 
@@ -145,9 +145,8 @@ def _fit(calibration: Calibration, state: TrackerState, samples: Samples) -> _Tr
     """Follow the samples, and judge by the last of them. A state that the engine model cannot solve fits nothing."""
     plant, linearised = calibration.plant, state.linearisation.apply(calibration, samples)
     kf, trace = advance(plant, state.filter, linearised)
-    estimates, likelihood = read(plant, kf, linearised, trace), float(trace.log_likelihood[-_RULES.trial :].sum())
-    solved = (
-        np.isfinite(likelihood) and np.isfinite(estimates.expected[-_RULES.trial :, -1]).mean() > _RULES.least_solved
-    )
+    estimates = read(plant, kf, linearised, trace).part(last := slice(-_RULES.trial, None)).estimates(plant)
+    likelihood = float(trace.log_likelihood[last].sum())
+    solved = np.isfinite(likelihood) and np.isfinite(estimates.expected[:, -1]).mean() > _RULES.least_solved
     severity = estimates.severity[-_RULES.trial // 2 :].mean(axis=0)
     return _Trial(drift.restarted(kf), likelihood if solved else -np.inf, severity)

@@ -1,6 +1,7 @@
 """The evidence for lasting steps, one at a time and in pairs."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,52 +9,83 @@ from gaspath.diagnosis.tracker.explanation import Change, Explanation, Nature
 from gaspath.diagnosis.tracker.hypotheses import Hypothesis
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.window import InnovationWindow
-from gaspath.domain.arrays import FloatArray, IntArray
+from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.findings import Kind
-from gaspath.inference.evidence import BayesFactor, log_share_above, weigh
+from gaspath.inference.evidence import log_share_above, weigh
 
 _HOPELESS = -100.0  # the log weight of a step with the wrong sign; finite, as all of its onsets may have it
 _LEAST_SD = 1e-9  # of a size
 
 
 def single_steps(window: InnovationWindow, hypotheses: list[Hypothesis]) -> list[Explanation]:
-    directions = np.array([one.direction for one in hypotheses])
-    information = ((directions @ window.information) * directions).sum(axis=2)
-    mean, sd = (np.broadcast_to([getattr(one, p) for one in hypotheses], information.shape) for p in ("mean", "sd"))
-    scan = weigh(information[..., None, None], (window.score @ directions.T)[..., None], mean[..., None], sd[..., None])
-    wrong_way = (scan.mean[..., 0] < 0) & [not one.either_sign for one in hypotheses]
-    weights = np.where(wrong_way, _HOPELESS, scan.log_factor) + _log_chances(window, hypotheses)
-    onsets = weights.argmax(axis=0)
-    other_onsets = np.log(np.exp(weights - weights.max(axis=0)).sum(axis=0))
-    return _weigh_groups(window, hypotheses, np.arange(len(hypotheses))[:, None], onsets, other_onsets)
+    """Each hypothesis at its likeliest onset, with the weight of its other onsets added."""
+    table = _side_by_side(hypotheses)
+    information = np.vecdot(table.direction @ window.information, table.direction)
+    scores = window.score @ table.direction.T
+    scan = weigh(information[..., None, None], scores[..., None], table.mean[:, None], table.sd[:, None])
+    wrong_way, chances = (scan.mean[..., 0] < 0) & ~table.either_sign, _log_chances(window, hypotheses)
+    weights = np.where(wrong_way, _HOPELESS, scan.log_factor) + chances
+    onsets, each = weights.argmax(axis=0), np.arange(len(hypotheses))
+    other_onsets = np.log(np.exp(weights - weights[onsets, each]).sum(axis=0))
+    return _weigh_groups(window, hypotheses, table, each[:, None], onsets, chances[onsets, each] + other_onsets)
 
 
 def paired_steps(window: InnovationWindow, hypotheses: list[Hypothesis], onset: int) -> list[Explanation]:
-    """Two changes at once, as after work during a stop."""
-    pairs = [
-        (first, second)
-        for (first, one), (second, other) in combinations(enumerate(hypotheses), 2)
-        if not any(step.kind in (Kind.COMPONENT_STEP, Kind.OPERATING_MODE) and not step.ends for step in (one, other))
-        and (one.subject != other.subject or (one.subject is None and one.kind != other.kind))
+    """Two changes at once, as after work during a stop. New damage or a new mode would explain too much."""
+    able = [
+        (place, one)
+        for place, one in enumerate(hypotheses)
+        if one.ends or one.kind not in (Kind.COMPONENT_STEP, Kind.OPERATING_MODE)
     ]
-    return _weigh_groups(window, hypotheses, np.array(pairs), np.full(len(pairs), onset), np.zeros(len(pairs)))
+    pairs = np.array(
+        [
+            (first, second)
+            for (first, one), (second, other) in combinations(able, 2)
+            if one.subject != other.subject or (one.subject is None and one.kind != other.kind)
+        ]
+    )
+    chances = _log_chances(window, hypotheses)[onset, pairs].sum(axis=1)
+    return _weigh_groups(window, hypotheses, _side_by_side(hypotheses), pairs, np.full(len(pairs), onset), chances)
+
+
+class _StepPriors(NamedTuple):
+    """The fields of Hypothesis that describe a step, with an entry for each hypothesis."""
+
+    direction: FloatArray
+    mean: FloatArray
+    sd: FloatArray
+    least: FloatArray
+    slack: FloatArray
+    either_sign: BoolArray
+    cauchy: FloatArray
+
+
+def _side_by_side(hypotheses: list[Hypothesis]) -> _StepPriors:
+    columns = dict(zip(Hypothesis._fields, zip(*hypotheses, strict=True), strict=True))
+    return _StepPriors._make([np.array(columns[name]) for name in _StepPriors._fields])
 
 
 def _weigh_groups(
-    window: InnovationWindow, hypotheses: list[Hypothesis], groups: IntArray, onsets: IntArray, bonus: FloatArray
+    window: InnovationWindow,
+    hypotheses: list[Hypothesis],
+    table: _StepPriors,
+    groups: IntArray,
+    onsets: IntArray,
+    log_chances: FloatArray,
 ) -> list[Explanation]:
-    """Each group of hypotheses at its onset, first as they stand and then with their slack."""
-    mean, sd, least, either_sign, slack, cauchy, directions = (
-        np.array([getattr(one, part) for one in hypotheses])[groups]
-        for part in ("mean", "sd", "least", "either_sign", "slack", "cauchy", "direction")
-    )
+    """Each row of `groups` lists hypotheses that begin together. They are fitted as they stand, then with slack."""
+    directions, mean, sd, least, slack, either_sign, cauchy = _StepPriors._make([part[groups] for part in table])
     members, loose = groups.shape[1], 2 * len(window.plant.wear)
-    sizes = _regress(window, directions, onsets, mean, sd).mean
-    leeway = np.repeat(np.linalg.norm(slack * sizes, axis=1, keepdims=True), loose, axis=1)
-    factors = np.broadcast_to(np.eye(loose, directions.shape[2]), (len(groups), loose, directions.shape[2]))
-    fit = _regress(
-        window, np.hstack([directions, factors]), onsets, np.hstack([mean, 0 * leeway]), np.hstack([sd, leeway])
-    )
+    # The regressors are the group's steps, then each factor of wear.
+    regressors = np.empty((len(groups), members + loose, directions.shape[2]))
+    regressors[:, :members], regressors[:, members:] = directions, window.plant.unit_causes[:loose]
+    information = regressors @ window.information[onsets] @ regressors.transpose(0, 2, 1)
+    score = np.matvec(regressors, window.score[onsets])
+    sizes = weigh(information[:, :members, :members], score[:, :members], mean, sd).mean
+    means, spreads = np.zeros((2, *score.shape))
+    means[:, :members], spreads[:, :members] = mean, sd
+    spreads[:, members:] = np.sqrt(np.vecdot(slack * sizes, slack * sizes))[:, None]
+    fit = weigh(information, score, means, spreads)
     sizes = fit.mean[:, :members]
     # The prior is cut off below the least size.
     kept = log_share_above(least, np.where(either_sign, np.abs(sizes), sizes), fit.sd[:, :members] + _LEAST_SD)
@@ -63,8 +95,7 @@ def _weigh_groups(
     kept += (cauchy > 0) * (
         np.log(sd / scale * np.sqrt(2 / np.pi) / (1 + (sizes / scale) ** 2)) + 0.5 * (sizes / sd) ** 2
     )
-    chances = _log_chances(window, hypotheses)[onsets[:, None], groups]
-    weights = fit.log_factor + (kept + chances).sum(axis=1) + bonus
+    weights = fit.log_factor + kept.sum(axis=1) + log_chances
     changes = [Change(one.kind, one.subject, one.ends > 0) for one in hypotheses]
     columns = (column.tolist() for column in (groups, weights, onsets, sizes, fit.log_factor))
     return [
@@ -78,13 +109,6 @@ def _weigh_groups(
         )
         for group, weight, onset, own_sizes, log_factor in zip(*columns, strict=True)
     ]
-
-
-def _regress(
-    window: InnovationWindow, directions: FloatArray, onsets: IntArray, mean: FloatArray, sd: FloatArray
-) -> BayesFactor:
-    information = directions @ window.information[onsets] @ directions.transpose(0, 2, 1)
-    return weigh(information, np.einsum("gdc,gc->gd", directions, window.score[onsets]), mean, sd)
 
 
 def _log_chances(window: InnovationWindow, hypotheses: list[Hypothesis]) -> FloatArray:

@@ -24,7 +24,8 @@ class InnovationWindow:
         count, measurements = linear.residual.shape
         size = count * measurements
         measured = np.concatenate([steps.measured, np.eye(size).reshape(count, measurements, size)], axis=2)
-        belief = kalman.Belief(np.pad(kf.belief.mean[:, :1], ((0, 0), (0, size))), inflated(kf, steps))
+        belief = kalman.Belief(np.zeros((len(kf.mean), 1 + size)), inflated(kf, steps))
+        belief.mean[:, 0] = kf.mean
         whitened = kalman.run(kf.model, belief, steps._replace(measured=measured))[1].innovation
         whitened = whitened.reshape(size, 1 + size) / np.sqrt(overdispersion)
         self.data = whitened[:, 0]

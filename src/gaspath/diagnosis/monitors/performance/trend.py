@@ -17,8 +17,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gaspath.domain.arrays import BoolArray, FloatArray
-from gaspath.domain.kernel import kernel
-from gaspath.inference.edge import innovate, update
+from gaspath.domain.kernel import inlined, kernel
+from gaspath.inference.scalar import innovate, predict, update
 
 _LEVEL, _RATE, _ERROR, _NOISE, _OFFSET = range(5)  # the coefficients follow
 _MONTH = 720.0  # hours
@@ -129,7 +129,7 @@ class Trend:
         self.covariance[_RATE, _RATE] = self.model.rate**2
 
 
-@kernel
+@inlined
 def _step(covariance: FloatArray, variance: float) -> None:
     """Let the level jump without the analysis."""
     covariance[_LEVEL, _LEVEL] += variance
@@ -204,7 +204,7 @@ def _follow(
                 trace.innovation[now] = innovation
             if memory[_OUTLIERS] == 0:
                 update(mean, covariance, gain, innovation, variance + white)
-                left = seen.reading[now] - innovate(mean, covariance, row, gain)[0]
+                left = seen.reading[now] - predict(mean, row)
                 trace.corrected[now] = left + mean[_LEVEL] + mean[_NOISE]
         trace.level[now], trace.sd[now] = mean[_LEVEL], math.sqrt(max(covariance[_LEVEL, _LEVEL], 0.0))
         trace.at_reference[now], trace.modelled[now] = mean[_OFFSET], memory[_LAST_MODELLED]
