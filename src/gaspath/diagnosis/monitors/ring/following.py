@@ -6,38 +6,54 @@ import numpy as np
 
 from gaspath.diagnosis.monitors.ring.geometry import TURN
 from gaspath.diagnosis.monitors.ring.readings import median_of
-from gaspath.diagnosis.monitors.ring.records import LIKELY_SPOT, STREAK
+from gaspath.diagnosis.monitors.ring.records import STREAK, is_spot
 from gaspath.domain.arrays import FloatArray, Records, RecordView
-from gaspath.domain.kernel import compiled
+from gaspath.domain.kernel import compiled, inlined
 
-SIZE_HOURS = 12  # over which a fault's size is averaged
-_SETTLED_HOURS, _LONGEST_WAIT = 48, 96  # from this age, a steady fault's review may wait so long
-GROWN = 1.5  # a size above this many times an earlier one, plus a threshold or two, has grown
-_KELVIN_HOURS = 3  # over which the unscaled size is smoothed
-_SURGE_HOURS = 3  # after which a far larger size is taken as it is
-_CALM_HOURS, _CALM_HOURS_IF_ERRATIC = 12, 36  # that end a fault
-_CALM_PENALTY = 3.0  # calm hours that one faulty hour takes back
-_SAME_LOAD = 0.15  # of the rating
-_CALM_ELSEWHERE = 0.1  # what a calm hour is worth at another load than the spot's
-_SHAPE_ERROR = 0.25  # of an open spot's size, which may be left over near it
-_NEAR = 3.0  # widths
-_FAR_ERROR = 0.03  # likewise, anywhere round the ring
-_STEADY_PLACE = 3.0  # thresholds; a streak of about this size is followed half way in an hour
-_SHIFT_DECAY = 0.3  # in an hour, where no streak is left to follow
-_FURTHEST_SHIFT = 2.5  # widths
-_IN_SIGHT = 0.3  # the least sum of squares of a streak's shape from which its size can be told
+# A fault's size.
+SIZE_HOURS = 12  # over which it is averaged
+_KELVIN_HOURS = 3  # over which the unscaled size is smoothed further, as that also moves with load
+_GROWTH = 1.5  # a size has grown if it is so many times an earlier one, plus a margin
+_JUMP_MARGIN = 2.0  # that margin, in thresholds, for one hour's size
+_JUMP_HOURS = 3  # in a row, after which so much larger a size is taken as it is
+
+# Its reviews. One is put off while the size stays within so many thresholds of that at the last.
+_STEADY_SIZE = 0.5
+_SETTLED_HOURS, _LONGEST_WAIT = 48, 96  # but only from this age, and for so many hours
+
+# Its end.
+_END_HOURS, _END_HOURS_IF_ERRATIC = 12, 36  # normal hours that end it; an erratic one looks normal between its jumps
+_FAULTY_HOUR = 3.0  # normal hours that one faulty hour takes back
+_SAME_LOAD = 0.15  # share of the rating, within which a load is the spot's own
+_NORMAL_ELSEWHERE = 0.1  # what a normal hour counts for at another load
+
+# The error of a streak's fitted shape, as a share of its size: near its centre, and anywhere round the ring.
+_NEAR_ERROR, _FAR_ERROR = 0.25, 0.03
+_NEAR = 3.0  # the first falls off as a streak so many times as wide
+
+# A streak's place.
+_DAMPING_SIZE = 3.0  # thresholds; a streak of about this size is followed half way in an hour, and a smaller one less
+_SHIFT_DECAY = 0.3  # share of the shift that is lost in an hour, where no streak is left to follow
+_FURTHEST_SHIFT = 2.5  # widths; further off it would be another streak
+_LEAST_VISIBLE = 0.3  # sum of squares of its shape at the thermocouples, from which its size can be told
 
 
 @compiled
 def follow_faults(
-    hour: RecordView, faults: Records, errors: FloatArray, spots: FloatArray, near: FloatArray, scratch: FloatArray
+    hour: RecordView,
+    faults: Records,
+    errors: FloatArray,
+    spots: FloatArray,
+    spot_error: FloatArray,
+    scratch: FloatArray,
 ) -> bool:
-    """Take the open faults out of `errors`, centre those, and say whether a fault is due for a decision.
+    """Take the open faults out of `errors`, centre those, and say whether a fault needs a decision.
 
-    `spots` gets the faults' streaks, and `near` how much of them may be left over.
+    By thermocouple, `spots` gets the sum of the faults' streaks, and `spot_error` how far that may be off. `scratch`
+    is twice as long.
     """
-    probes, decide = len(errors), False
-    spots[:], near[:] = 0.0, 0.0
+    probes, needs_decision = len(errors), False
+    spots[:], spot_error[:] = 0.0, 0.0
     for fault in faults:
         if fault["probe"] != STREAK:
             errors[fault["probe"]] = np.nan
@@ -45,15 +61,17 @@ def follow_faults(
             for k in range(probes):
                 spots[k] += fault["size"] * _streak_at(hour, fault, k, 1.0)
     for fault in faults:
-        if fault["probe"] == STREAK:
+        if fault["probe"] == STREAK:  # each is fitted to what the others leave
+            shape, rest = scratch[:probes], scratch[probes:]
             for k in range(probes):
                 spots[k] -= fault["size"] * _streak_at(hour, fault, k, 1.0)
-                scratch[probes + k] = errors[k] - spots[k]
-            size, in_sight = _fit_streak(hour, fault, scratch[probes:], scratch)
+                rest[k] = errors[k] - spots[k]
+            _move_streak(hour, fault, rest, shape)
+            size, is_visible = _fit_size(hour, fault, rest, shape)
             for k in range(probes):
-                spots[k] += size * scratch[k]
-                near[k] += abs(size) * (_SHAPE_ERROR * _streak_at(hour, fault, k, _NEAR) + _FAR_ERROR)
-            decide |= in_sight and _follow(hour, fault, size)
+                spots[k] += size * shape[k]
+                spot_error[k] += abs(size) * (_NEAR_ERROR * _streak_at(hour, fault, k, _NEAR) + _FAR_ERROR)
+            needs_decision |= is_visible and _add_hour(hour, fault, size)
     for k in range(probes):
         errors[k] -= spots[k]
     centre = median_of(errors, scratch)
@@ -62,49 +80,59 @@ def follow_faults(
         hour["residual"][k] -= centre
     for fault in faults:
         if fault["probe"] != STREAK:
-            decide |= _follow(hour, fault, hour["residual"][fault["probe"]] - spots[fault["probe"]])
-    return decide
+            needs_decision |= _add_hour(hour, fault, hour["residual"][fault["probe"]] - spots[fault["probe"]])
+    return needs_decision
 
 
 @compiled
 def has_ended(fault: RecordView) -> bool:
-    return bool(fault["calm"] >= (_CALM_HOURS_IF_ERRATIC if fault["erratic"] else _CALM_HOURS))
+    return bool(fault["normal_hours"] >= (_END_HOURS_IF_ERRATIC if fault["erratic"] else _END_HOURS))
 
 
 @compiled
-def is_due(fault: RecordView) -> bool:
-    """For its review, which waits while its size is steady; or at once if it has fast grown worse."""
+def needs_review(fault: RecordView) -> bool:
+    """At its set time, or later while its size is steady; or at once if it has grown."""
     size, reviewed, threshold = abs(fault["size"]), fault["reviewed_size"], fault["threshold"]
-    steady = abs(size - reviewed) < threshold / 2 and fault["due"] > _SETTLED_HOURS
-    return bool(fault["hours"] >= fault["due"] + steady * _LONGEST_WAIT or size > GROWN * reviewed + threshold)
+    is_steady = abs(size - reviewed) < _STEADY_SIZE * threshold and fault["review_at"] > _SETTLED_HOURS
+    is_due = fault["hours"] >= fault["review_at"] + is_steady * _LONGEST_WAIT
+    return bool(is_due or has_grown(size, reviewed, threshold))
+
+
+@inlined
+def has_grown(size: float, earlier: float, margin: float) -> bool:
+    return abs(size) > _GROWTH * abs(earlier) + margin
 
 
 @compiled
-def _fit_streak(hour: RecordView, fault: RecordView, errors: FloatArray, shape: FloatArray) -> tuple[float, bool]:
-    """This hour's size, with a free mean, after a damped Gauss-Newton step for the place. Fills in the shape.
-
-    The last size stands while the streak lies between thermocouples, or under missing ones.
-    """
-    stiffness = (_STEADY_PLACE * fault["threshold"] / fault["width"]) ** 2
-    pull = -_SHIFT_DECAY * stiffness * fault["shift"]
-    centre = median_of(errors, shape)
+def _move_streak(hour: RecordView, fault: RecordView, errors: FloatArray, scratch: FloatArray) -> None:
+    """One damped Gauss-Newton step of its shift towards these errors."""
+    curvature = (_DAMPING_SIZE * fault["threshold"] / fault["width"]) ** 2
+    gradient = -_SHIFT_DECAY * curvature * fault["shift"]
+    centre = median_of(errors, scratch)
     for k in range(len(errors)):
         if not np.isnan(errors[k]):
             height = fault["size"] * _streak_at(hour, fault, k, 1.0)
             slope = height * _apart(hour, fault, k) / fault["width"] ** 2
-            pull, stiffness = pull + slope * (errors[k] - centre - height), stiffness + slope**2
+            gradient, curvature = gradient + slope * (errors[k] - centre - height), curvature + slope**2
     furthest = _FURTHEST_SHIFT * fault["width"]
-    fault["shift"] = min(max(fault["shift"] + pull / stiffness, -furthest), furthest)
+    fault["shift"] = min(max(fault["shift"] + gradient / curvature, -furthest), furthest)
 
+
+@compiled
+def _fit_size(hour: RecordView, fault: RecordView, errors: FloatArray, shape: FloatArray) -> tuple[float, bool]:
+    """A streak's size in this hour, by least squares with a free mean, and whether it is visible. Fills in `shape`.
+
+    The last size stands while the streak lies between thermocouples, or under missing ones.
+    """
     count = shapes = squares = values = products = 0.0
     for k in range(len(errors)):
         shape[k] = _streak_at(hour, fault, k, 1.0)
         if not np.isnan(errors[k]):
             count, shapes, squares = count + 1, shapes + shape[k], squares + shape[k] ** 2
             values, products = values + errors[k], products + shape[k] * errors[k]
-    seen = squares - shapes**2 / count
-    if seen > _IN_SIGHT:
-        return float((products - shapes * values / count) / seen), True
+    visible = squares - shapes**2 / count
+    if visible > _LEAST_VISIBLE:
+        return float((products - shapes * values / count) / visible), True
     fault["shift"] *= 1 - _SHIFT_DECAY  # or a streak that has gone would hide there for good
     return float(fault["size"]), False
 
@@ -118,34 +146,39 @@ def _apart(hour: RecordView, fault: RecordView, probe: int) -> float:
 
 @compiled
 def _streak_at(hour: RecordView, fault: RecordView, probe: int, widths: float) -> float:
+    """`geometry.streak` at one thermocouple, for a streak so many times as wide as the fault's."""
     return math.exp(-0.5 * (_apart(hour, fault, probe) / (widths * fault["width"])) ** 2)
 
 
 @compiled
-def _follow(hour: RecordView, fault: RecordView, size: float) -> bool:
-    """Count the hour towards the fault's end, or take its size in. Returns whether a decision is due."""
+def _add_hour(hour: RecordView, fault: RecordView, size: float) -> bool:
+    """Count the hour towards the fault's end, or take its size in. Returns whether the fault needs a decision."""
     fault["hours"] += 1
+    # A thermocouple is faulty whichever way it is off, but a streak of the other sign is not this one.
     if (abs(size) if fault["probe"] != STREAK else size * math.copysign(1.0, fault["peak_k"])) < fault["end_level"]:
-        if fault["calm"] == 0:
-            fault["calm_since"] = hour["time"]
+        if fault["normal_hours"] == 0:
+            fault["normal_since"] = hour["time"]
         # A combustor may fail at some loads only, and a narrow streak may have turned out of sight.
-        elsewhere = fault["spot_chance"] >= LIKELY_SPOT and abs(hour["load"] - fault["load"]) > _SAME_LOAD
-        fault["calm"] += _CALM_ELSEWHERE if elsewhere else 1.0
+        elsewhere = is_spot(fault) and abs(hour["load"] - fault["load"]) > _SAME_LOAD
+        fault["normal_hours"] += _NORMAL_ELSEWHERE if elsewhere else 1.0
     else:
-        fault["calm"] = 0.0 if fault["erratic"] else max(fault["calm"] - _CALM_PENALTY, 0.0)
+        fault["normal_hours"] = 0.0 if fault["erratic"] else max(fault["normal_hours"] - _FAULTY_HOUR, 0.0)
         if not np.isnan(size):
-            # Bounded, so that one slip does not pass for the fault's peak.
-            most = max(abs(fault["size"]), fault["threshold"])
-            fault["size"] += min(max(size - fault["size"], -most), most) / SIZE_HOURS
-            fault["surge"] = (
-                fault["surge"] + 1 if abs(size) > GROWN * abs(fault["size"]) + 2 * fault["threshold"] else 0
-            )
-            if fault["surge"] >= _SURGE_HOURS and not fault["erratic"]:
-                fault["size"], fault["size_k"] = size, size * hour["gain"]
-            fault["size_k"] += (fault["size"] * hour["gain"] - fault["size_k"]) / _KELVIN_HOURS
-            fault["mean_hours"] += 1
-            fault["load"] += (hour["load"] - fault["load"]) / fault["mean_hours"]
-            fault["mean_k"] += (fault["size_k"] - fault["mean_k"]) / fault["mean_hours"]
-            if abs(fault["size_k"]) > abs(fault["peak_k"]):
-                fault["peak_k"] = fault["size_k"]
-    return has_ended(fault) or is_due(fault)
+            _average_size(hour, fault, size)
+    return has_ended(fault) or needs_review(fault)
+
+
+@inlined
+def _average_size(hour: RecordView, fault: RecordView, size: float) -> None:
+    most = max(abs(fault["size"]), fault["threshold"])  # so that one wrong reading does not pass for the fault's peak
+    fault["size"] += min(max(size - fault["size"], -most), most) / SIZE_HOURS
+    has_jumped = has_grown(size, fault["size"], _JUMP_MARGIN * fault["threshold"])
+    fault["jump_hours"] = fault["jump_hours"] + 1 if has_jumped else 0
+    if fault["jump_hours"] >= _JUMP_HOURS and not fault["erratic"]:
+        fault["size"], fault["size_k"] = size, size * hour["relative_rise"]
+    fault["size_k"] += (fault["size"] * hour["relative_rise"] - fault["size_k"]) / _KELVIN_HOURS
+    fault["mean_hours"] += 1
+    fault["load"] += (hour["load"] - fault["load"]) / fault["mean_hours"]
+    fault["mean_k"] += (fault["size_k"] - fault["mean_k"]) / fault["mean_hours"]
+    if abs(fault["size_k"]) > abs(fault["peak_k"]):
+        fault["peak_k"] = fault["size_k"]

@@ -8,48 +8,43 @@ import numpy as np
 
 from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.monitors.ring.columns import ALLOWABLE, SPREADS, SWIRL, change_column
-from gaspath.diagnosis.monitors.ring.decision import FaultManager, FuelState
-from gaspath.diagnosis.monitors.ring.detection import LONE_FACTOR
+from gaspath.diagnosis.monitors.ring.decision import FaultManager
+from gaspath.diagnosis.monitors.ring.detection import DROPOUT_SIZE
+from gaspath.diagnosis.monitors.ring.fuel_state import FuelState
 from gaspath.diagnosis.monitors.ring.geometry import Geometry
-from gaspath.diagnosis.monitors.ring.operating import OperatingPoints, allowable, operating_points
-from gaspath.diagnosis.monitors.ring.readings import BEYOND_ANY_RING, UNCHANGED, blank_dead, ring_mean, spreads
+from gaspath.diagnosis.monitors.ring.hourly import hourly_means, read_baseline, ring_rows
+from gaspath.diagnosis.monitors.ring.operating import OperatingPoints, allowable
+from gaspath.diagnosis.monitors.ring.readings import BEYOND_ANY_RING, UNCHANGED, ring_mean, spreads
 from gaspath.diagnosis.monitors.ring.records import hour_type
-from gaspath.diagnosis.monitors.ring.swirl import Chart, search_swirl
+from gaspath.diagnosis.monitors.ring.swirl import Chart
 from gaspath.diagnosis.preparation.averaging import Averager
 from gaspath.diagnosis.preparation.exclusions import exclusion_spans
 from gaspath.diagnosis.preparation.phase import Phase
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import to_micros
 from gaspath.domain.health import VOTED, Status
 from gaspath.domain.rows import Rows
-from gaspath.domain.statistics import SD_PER_MAD
 from gaspath.domain.unit import Maintenance, Unit
 
-_LEAST_GAIN = 0.25  # a ring that is colder than this is not fired, whatever the load says
+_LEAST_RISE = 0.25  # of the usual one; a ring that is colder than this is not fired, whatever the load says
 _ONE_FUEL = 0.1  # an hour with more than this share of its rows on the other fuel is a changeover
-_USUAL_RISE, _USUAL_NOISE = 500.0, 1.0  # K, for a ring that the baseline does not show
-_FEWEST_HOURS = 8  # of the baseline, from which the swirl is searched
-_FEWEST_PROBES = 3  # with a reading, for a row to be used
-_LEAST_NOISE = 0.2  # K
-_DROPOUT_SHARE = 0.05  # of an hour's rows, beyond those that the other thermocouples miss too
 
 
 class _Hourly(NamedTuple):
     """By hour, what holds for the rows until the next."""
 
     expected: FloatArray  # the pattern
-    alone: BoolArray  # thermocouples that show a fault by themselves
-    faulty: BoolArray  # those of them that are probably at fault
-    tolerance: FloatArray  # of a lone reading
+    left_out: BoolArray  # of the mean: thermocouples that show a fault by themselves
+    faulty: BoolArray  # those of them that are probably at fault, and are left out of the spreads too
+    tolerance: FloatArray  # K, beyond which a reading that stands alone is a dropout
     change: FloatArray  # of each thermocouple from the healthy pattern, K
     swirl: FloatArray  # degrees
 
     @classmethod
     def blank(cls, hours: int, probes: int) -> "_Hourly":
-        shape, far = (hours, probes), np.full(hours, BEYOND_ANY_RING)
+        shape, tolerance = (hours, probes), np.full(hours, BEYOND_ANY_RING)
         nothing = np.zeros(shape, bool)
-        return cls(np.zeros(shape), nothing, nothing.copy(), far, np.full(shape, np.nan), np.full(hours, np.nan))
+        return cls(np.zeros(shape), nothing, nothing.copy(), tolerance, np.full(shape, np.nan), np.full(hours, np.nan))
 
 
 @dataclass
@@ -58,9 +53,9 @@ class RingWatch:
     rise: float  # the ring's usual temperature over the inlet's, K
     averager: Averager
     manager: FaultManager
-    latest: _Hourly  # of one hour
-    last_readings: FloatArray  # of one hour
-    fuel: int = 0
+    latest: _Hourly  # of the last hour that was tested
+    last_readings: FloatArray  # the last hour's means
+    fuel: int = 0  # of the last hour that was tested: 0 for gas, 1 for liquid
     before_baseline: bool = False
 
     @classmethod
@@ -70,22 +65,7 @@ class RingWatch:
             return None
         signal, columns = unit.ring.signal, tuple(baseline.channels[unit.ring.signal])
         geometry, chart = Geometry(len(columns), unit.ring.combustors), Chart.of(unit.ring.swirl, unit.sheet.power)
-        _, points, readings = _hours(Averager.like(baseline.time), baseline, *_inputs(unit, baseline), status)
-        usual = (points.liquid > 0.5) == (np.mean(points.liquid > 0.5) > 0.5) if len(readings) else np.zeros(0, bool)
-        usual &= points.median > points.inlet
-        if usual.sum() < _FEWEST_HOURS:
-            rise, noise, level = _USUAL_RISE, _USUAL_NOISE, unit.sheet.exhaust_temperature
-            swirl = search_swirl(
-                geometry, chart, np.zeros((2, len(columns))), np.ones(2), np.full(2, level - rise), noise
-            )
-        else:
-            points, readings = OperatingPoints(*(values[usual] for values in points)), readings[usual]
-            rise, level = float(np.median(points.median - points.inlet)), float(np.median(points.median))
-            deviations = (readings - points.median[:, None]) * (rise / (points.median - points.inlet))[:, None]
-            deviations = np.nan_to_num(np.where(np.isnan(deviations), middle(deviations.T), deviations))
-            deviations -= deviations.mean(axis=1, keepdims=True)
-            noise = _noise(deviations, points.load)
-            swirl = search_swirl(geometry, chart, deviations, points.load, points.inlet, noise)
+        level, rise, noise, swirl = read_baseline(unit, geometry, chart, baseline, status)
         fuels = [FuelState.start(geometry, swirl, noise) for _ in range(1 + ("liquid_fuel_flow" in unit.signals))]
         manager, probes = FaultManager(geometry, chart, columns, level, fuels), geometry.probes
         return cls(signal, rise, Averager.like(baseline.time), manager, _Hourly.blank(1, probes), np.zeros((1, probes)))
@@ -108,28 +88,34 @@ class RingWatch:
             self._renew(to_micros(work.time), ledger, keep_spots=work.kind != "overhaul")
 
     def _renew(self, time: int, ledger: Ledger, keep_spots: bool = False) -> None:
-        """What follows is healthy by the user's word. New thermocouples mend no combustor, though."""
+        """Close the findings and learn anew, as the user has declared what follows healthy.
+
+        `keep_spots` is for new thermocouples, which mend no combustor.
+        """
         self.manager.close_all(time, ledger, keep_spots)
         for state in self.manager.fuels:
-            (self.manager.forget_thermocouples if keep_spots else self.manager.forget)(state)
+            if keep_spots:
+                state.forget_thermocouples()
+            else:
+                state.forget(self.manager.geometry)
         self.latest = _Hourly.blank(1, self.manager.geometry.probes)
 
     def _step(self, unit: Unit, rows: Rows, status: IntArray, ledger: Ledger) -> dict[str, FloatArray]:
-        points, readings = _inputs(unit, rows)
-        last_row, hourly_points, hourly_readings = _hours(self.averager, rows, points, readings, status)
-        mixed = np.abs(hourly_points.liquid - 0.5) < 0.5 - _ONE_FUEL
+        """`step` for rows within which no exclusion starts or ends."""
+        points, readings = ring_rows(unit, rows)
+        last_row, hourly_points, hourly_readings = hourly_means(self.averager, rows, points, readings, status)
+        changeover = np.abs(hourly_points.liquid - 0.5) < 0.5 - _ONE_FUEL
         history = np.vstack([self.last_readings, hourly_readings])
         self.last_readings = history[-1:].copy()
         frozen = ~(np.abs(np.diff(history, axis=0)) > UNCHANGED).any(axis=1)  # the historian's doing, not the gas's
-        use = ~mixed & ~frozen & (hourly_points.median - hourly_points.inlet > _LEAST_GAIN * self.rise)
-        hourly_points = OperatingPoints(*(values[use] for values in hourly_points))
-        found = self._judge(unit, rows.time[last_row[use]], hourly_points, hourly_readings[use], ledger)
+        use = ~changeover & ~frozen & (hourly_points.rise > _LEAST_RISE * self.rise)
+        found = self._test_hours(unit, rows.time[last_row[use]], hourly_points.take(use), hourly_readings[use], ledger)
         hourly = _Hourly._make(np.concatenate(pair) for pair in zip(self.latest, found, strict=True))
         self.latest = _Hourly._make(values[-1:].copy() for values in hourly)
 
         hour = np.searchsorted(last_row[use], np.arange(len(rows)), side="right")
-        gain = np.maximum(points.median - points.inlet, 0) / self.rise
-        voted = ring_mean(readings, gain, hour, hourly.expected, hourly.alone, hourly.tolerance)
+        relative_rise = np.maximum(points.rise, 0) / self.rise
+        voted = ring_mean(readings, relative_rise, hour, hourly.expected, hourly.left_out, hourly.tolerance)
         fired, steady = ~np.isin(status, (Status.STOPPED, Status.BAD_INPUT)), status == Status.OK
         readings[hourly.faulty[hour] | ~fired[:, None]] = np.nan
         # Each column is made by itself, so that it lies together in memory. Other rows get the blank last entry.
@@ -143,55 +129,27 @@ class RingWatch:
             **{change_column(number): values for number, values in enumerate(changes, 1)},
         }
 
-    def _judge(
+    def _test_hours(
         self, unit: Unit, time: IntArray, points: OperatingPoints, readings: FloatArray, ledger: Ledger
     ) -> _Hourly:
+        """Give the manager these hours, a spell on one fuel at a time."""
         manager, probes = self.manager, self.manager.geometry.probes
         hours, found = np.zeros(len(time), hour_type(probes)), _Hourly.blank(len(time), probes)
         hours["time"], hours["load"], hours["inlet"], hours["readings"] = time, points.load, points.inlet, readings
-        hours["gain"], hours["limit"] = (points.median - points.inlet) / self.rise, points.limit
+        hours["relative_rise"], hours["limit"] = points.rise / self.rise, points.limit
         hours["chart_angle"] = manager.chart.at(points.load)
         hours["terms"] = manager.chart.terms(points.load, points.inlet)
-        fuels = (points.liquid > 0.5).astype(int)
+        fuels = points.on_liquid.astype(int)
         for first, end in pairwise([*np.flatnonzero(np.diff(fuels, prepend=-1)).tolist(), len(time)]):
             if fuels[first] != self.fuel:
                 manager.change_fuel(unit, self.fuel, ledger)
                 self.fuel = int(fuels[first])
-            found.alone[first:end], found.faulty[first:end] = manager.step(unit, self.fuel, hours[first:end], ledger)
-        change = np.where(hours["is_learnt"][:, None], hours["residual"] * hours["gain"][:, None], np.nan)
+            spell = slice(first, end)
+            found.left_out[spell], found.faulty[spell] = manager.step(unit, self.fuel, hours[spell], ledger)
+        change = np.where(hours["is_learnt"][:, None], hours["residual"] * hours["relative_rise"][:, None], np.nan)
         return found._replace(
             expected=hours["expected"],
-            tolerance=LONE_FACTOR * hours["threshold"] * hours["gain"],
+            tolerance=DROPOUT_SIZE * hours["threshold"] * hours["relative_rise"],
             change=change.round(1) + 0.0,  # the sum turns -0 into 0
             swirl=np.degrees(hours["angle"] + hours["correction"] * manager.chart.has_slope),
         )
-
-
-def _inputs(unit: Unit, rows: Rows) -> tuple[OperatingPoints, FloatArray]:
-    assert unit.ring is not None
-    points, readings = operating_points(unit, rows), rows.readings(unit.ring.signal)
-    blank_dead(readings, points.median, points.inlet)
-    return points, readings
-
-
-def _hours(
-    averager: Averager, rows: Rows, points: OperatingPoints, readings: FloatArray, status: IntArray
-) -> tuple[IntArray, OperatingPoints, FloatArray]:
-    """The last row of each steady hour, and its means. A thermocouple that drops out within an hour has none."""
-    first, probes, missing = len(points), readings.shape[1], np.isnan(readings)
-    use = (status == Status.OK) & ~np.isnan(points.load) & (probes - missing.sum(axis=1) >= _FEWEST_PROBES)
-    table = np.empty((len(rows), first + 2 * probes))
-    table[:, :first], table[:, -probes:] = np.column_stack(points), missing
-    # Deviations are averaged, so that a thermocouple that misses some rows of a ramp is not off.
-    np.subtract(readings, points.median[:, None], out=table[:, first:-probes])
-    means, last_row, _ = averager.step(rows.time, use, table if use.all() else table[use])
-    hourly, gaps = OperatingPoints(*means.T[:first]), means[:, -probes:]
-    dropped_out = gaps > middle(gaps)[:, None] + _DROPOUT_SHARE
-    return last_row, hourly, np.where(dropped_out, np.nan, means[:, first:-probes] + hourly.median[:, None])
-
-
-def _noise(deviations: FloatArray, load: FloatArray) -> float:
-    """From the changes between hours of nearly the same load."""
-    moved = np.abs(np.diff(load))
-    changes = np.diff(deviations, axis=0)[moved <= np.quantile(moved, 0.25)]
-    return max(SD_PER_MAD * float(np.median(np.abs(changes))) / 2**0.5, _LEAST_NOISE)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.diagnosis.monitors.ring.readings import BEYOND_ANY_RING, allowable_spread
-from gaspath.domain.arrays import FloatArray
+from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.rows import Rows
 from gaspath.domain.sheet import ISO_PRESSURE, ISO_TEMPERATURE
 from gaspath.domain.unit import Ring, Unit
 
 _LIQUID_HEAT = 43e6  # J/kg, of distillate
 _HOTTER_UPSTREAM = 1.5  # the temperature rise at a ring within the turbine, over the exhaust's
-_ON_LIQUID = 0.05  # of the rated heat input
+_ON_LIQUID = 0.05  # of the rated heat input; a meter shows less than this with its line shut
 _COMPRESSION = 0.315  # (gamma - 1) / gamma of air, over a polytropic efficiency of 0.9
 
 
@@ -20,8 +20,20 @@ class OperatingPoints(NamedTuple):
     median: FloatArray  # of the ring, K
     inlet: FloatArray  # K
     load: FloatArray  # share of the rating
-    liquid: FloatArray  # 1 on liquid fuel
+    liquid: FloatArray  # 1 on liquid fuel; for an hour, the share of its rows
     limit: FloatArray  # of the spread, K
+
+    @property
+    def rise(self) -> FloatArray:
+        """Of the ring's temperature over the inlet's."""
+        return self.median - self.inlet
+
+    @property
+    def on_liquid(self) -> BoolArray:
+        return self.liquid > 0.5
+
+    def take(self, which: BoolArray) -> "OperatingPoints":
+        return OperatingPoints._make(values[which] for values in self)
 
 
 def operating_points(unit: Unit, rows: Rows) -> OperatingPoints:
@@ -53,6 +65,7 @@ def _is_exhaust(ring: Ring) -> bool:
 
 
 def _first_of(unit: Unit, rows: Rows, *signals: str, otherwise: float | FloatArray) -> FloatArray:
+    """In each row, the first of these signals that has a value, logged or constant."""
     values = np.broadcast_to(otherwise, len(rows))
     for signal in reversed(signals):
         known = rows.values.get(signal, unit.constants.get(signal, np.nan))

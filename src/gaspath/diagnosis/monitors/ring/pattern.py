@@ -19,16 +19,17 @@ from gaspath.domain.kernel import compiled
 
 ComplexArray = NDArray[np.complex128]
 
-# Each harmonic's states. Between thermocouples, harmonic `probes - m` of the turning part passes for harmonic m.
+# Each harmonic's states. The thermocouples alias harmonic `probes - m` of the turning part to harmonic m.
 _TURNING, _ALIASED, _FIXED, _BY_LOAD = range(4)
 _TURNING_WANDER, _FIXED_WANDER = _BY_LOAD + BUMPS, _BY_LOAD + BUMPS + 1
 _STATES = _FIXED_WANDER + 1
 
 # Standard deviations at one thermocouple, before any reading.
-_FIXED_SD = 7.0  # K
-_BY_LOAD_SD = 3.0  # in units of the hourly noise, as a rougher ring also follows the model less well
+_FIXED_SD = 7.0  # K, of the part that stays: the thermocouples' offsets and the shape of the duct
+_BY_LOAD_SD = 3.0  # of each bump in load, in hourly noises, as a rougher ring also follows the model less well
 _LEAST_BY_LOAD = 2.0  # K
-_WANDER_HOURS = 250.0  # its time constant
+
+_WANDER_HOURS = 250.0  # the wander's time constant: about ten days
 # The swirl's errors are much the same hour after hour (noise in the load, a chart's shape), so this many count as one.
 _CORRELATED_HOURS = 100.0
 _SWEEPS = 8  # of Gauss-Seidel, for missing thermocouples
@@ -38,9 +39,9 @@ class Pattern(NamedTuple):
     """Arrays that the kernels change in place."""
 
     mean: ComplexArray  # (harmonics, states)
-    covariance: ComplexArray  # for known swirl
+    covariance: ComplexArray  # (harmonics, states, states), as if the swirl were known
     sensitivity: ComplexArray  # of the mean to the swirl's parameters: (harmonics, states, parameters)
-    swirl: FloatArray
+    swirl: FloatArray  # its parameters
     swirl_covariance: FloatArray
     origin: FloatArray  # see SwirlPrior
     waves: FloatArray  # (2, harmonics, probes): the cosine and the sine of each harmonic at each thermocouple
@@ -50,15 +51,15 @@ class Pattern(NamedTuple):
 class PatternWorkspace(NamedTuple):
     """What `predict` and `linearise` leave for `update`, by harmonic."""
 
-    regressors: ComplexArray
+    regressors: ComplexArray  # the measurement matrix, H
     cross: ComplexArray  # the covariance of the states with the reading
     slopes: ComplexArray  # of the reading in the swirl's parameters
     reference: FloatArray  # by thermocouple
-    wander: FloatArray
+    wander: FloatArray  # likewise
 
 
 def prior_pattern(geometry: Geometry, swirl: SwirlPrior, noise: float) -> Pattern:
-    """The filter before any reading."""
+    """The filter before any reading. A harmonic's mean square amplitude is twice its variance at a thermocouple."""
     harmonics = np.arange(1, geometry.probes // 2 + 1)
     variances = np.zeros((len(harmonics), _STATES))
     variances[:, :_FIXED] = geometry.turning_variances()
@@ -113,12 +114,12 @@ def predict(pattern: Pattern, angle: float, terms: FloatArray, out: PatternWorks
         h[m, _TURNING_WANDER], h[m, _FIXED_WANDER] = turn, 1.0
         for bump in range(BUMPS):
             h[m, _BY_LOAD + bump] = terms[len(terms) - BUMPS + bump]
-        lasting, passing = complex(0.0), turn * mean[m, _TURNING_WANDER] + mean[m, _FIXED_WANDER]
+        reference_part, wander_part = complex(0.0), turn * mean[m, _TURNING_WANDER] + mean[m, _FIXED_WANDER]
         for i in range(_TURNING_WANDER):
-            lasting += h[m, i] * mean[m, i]
+            reference_part += h[m, i] * mean[m, i]
         for k in range(probes):
-            reference[k] += lasting.real * waves[0, m, k] - lasting.imag * waves[1, m, k]
-            wander[k] += passing.real * waves[0, m, k] - passing.imag * waves[1, m, k]
+            reference[k] += reference_part.real * waves[0, m, k] - reference_part.imag * waves[1, m, k]
+            wander[k] += wander_part.real * waves[0, m, k] - wander_part.imag * waves[1, m, k]
 
 
 @compiled
@@ -131,7 +132,7 @@ def linearise(pattern: Pattern, terms: FloatArray, out: PatternWorkspace) -> flo
         for i in range(_STATES):
             total = complex(0.0)
             for j in range(_STATES):
-                if j == _TURNING_WANDER and i < j:
+                if j == _TURNING_WANDER and i < j:  # the sum so far is over the reference's states alone
                     variance += (h[m, i] * total).real / 2
                 total += covariance[m, i, j] * h[m, j].conjugate()
             cross[m, i] = total
@@ -151,12 +152,14 @@ def linearise(pattern: Pattern, terms: FloatArray, out: PatternWorkspace) -> flo
 
 @compiled
 def update(
-    pattern: Pattern, at: PatternWorkspace, innovation: FloatArray, noise: float, wander: float, hours: int
+    pattern: Pattern, work: PatternWorkspace, innovation: FloatArray, noise: float, wander: float, hours: int
 ) -> None:
-    """Learn from one hour, and let the wander go on for so many. `noise` and `wander` are variances at one probe."""
-    kept = math.exp(-hours / _WANDER_HOURS)
+    """The measurement update for one hour, and the time update for the `hours` since the last.
+
+    `noise` and `wander` are variances at one thermocouple.
+    """
     mean, covariance, sensitivity, waves = pattern.mean, pattern.covariance, pattern.sensitivity, pattern.waves
-    h, cross, slopes = at.regressors, at.cross, at.slopes
+    h, cross, slopes = work.regressors, work.cross, work.slopes
     probes, parameters = len(innovation), len(pattern.swirl)
     change, gains = np.zeros(parameters), np.empty(parameters)
     variances = np.full(len(mean), 4 * noise / probes)  # of a harmonic's complex amplitude, for white noise
@@ -164,12 +167,14 @@ def update(
         for i in range(_STATES):
             variances[m] += (h[m, i] * cross[m, i]).real
     _fill_in(innovation, variances, waves[0])
+
+    # Each harmonic's filter, as if the swirl were known; and then the second stage, for the swirl's `change`.
     for m in range(len(mean)):
         real, imaginary = 0.0, 0.0
         for k in range(probes):
             real += innovation[k] * waves[0, m, k]
             imaginary -= innovation[k] * waves[1, m, k]
-        error = complex(real, imaginary) * ((1 if 2 * (m + 1) == probes else 2) / probes)
+        error = complex(real, imaginary) * ((1 if 2 * (m + 1) == probes else 2) / probes)  # the highest has no sine
         variance = variances[m]
         for i in range(_STATES):
             gain = cross[m, i] * (1 / variance)
@@ -180,22 +185,9 @@ def update(
             covariance[m, i, i] = covariance[m, i, i].real
             for p in range(parameters):
                 sensitivity[m, i, p] -= gain * slopes[m, p]
-        _update_swirl(
-            pattern.swirl_covariance,
-            change,
-            gains,
-            slopes[m].real,
-            error.real,
-            _CORRELATED_HOURS / hours * variance / 2,
-        )
-        _update_swirl(
-            pattern.swirl_covariance,
-            change,
-            gains,
-            slopes[m].imag,
-            error.imag,
-            _CORRELATED_HOURS / hours * variance / 2,
-        )
+        of_each_part = _CORRELATED_HOURS / hours * variance / 2
+        _update_swirl(pattern.swirl_covariance, change, gains, slopes[m].real, error.real, of_each_part)
+        _update_swirl(pattern.swirl_covariance, change, gains, slopes[m].imag, error.imag, of_each_part)
 
     for p in range(parameters):
         pattern.swirl[p] += change[p]
@@ -203,6 +195,15 @@ def update(
         for i in range(_STATES):
             for p in range(parameters):
                 mean[m, i] += sensitivity[m, i, p] * change[p]
+    _advance_wander(pattern, wander, hours)
+
+
+@compiled
+def _advance_wander(pattern: Pattern, wander: float, hours: int) -> None:
+    """The time update of a first-order Gauss-Markov process, half of whose variance turns with the swirl."""
+    mean, covariance, sensitivity = pattern.mean, pattern.covariance, pattern.sensitivity
+    kept, parameters = math.exp(-hours / _WANDER_HOURS), len(pattern.swirl)
+    for m in range(len(mean)):
         for i in range(_TURNING_WANDER, _STATES):
             mean[m, i] *= kept
             for j in range(_STATES):
@@ -236,6 +237,7 @@ def _fill_in(innovation: FloatArray, variances: FloatArray, cosines: FloatArray)
 def _update_swirl(
     covariance: FloatArray, change: FloatArray, gains: FloatArray, slopes: FloatArray, error: float, variance: float
 ) -> None:
+    """A Kalman update of `change` and `covariance` with one real measurement. `gains` is scratch space."""
     for p in range(len(change)):
         total = 0.0
         for q in range(len(change)):

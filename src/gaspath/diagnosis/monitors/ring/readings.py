@@ -10,6 +10,7 @@ from gaspath.domain.unit import Ring
 BEYOND_ANY_RING = 100.0  # K; twice a healthy ring's spread, and the limit where no allowable spread applies
 UNCHANGED = 1e-6  # K; hourly means of one held value differ by less
 
+_DEGF_PER_K, _ZERO_DEGF = 1.8, 459.67  # the second in degrees Rankine
 _DEAD = 0.3  # of the ring's rise over the inlet; even a combustor that is out delivers warmer air than this
 _FIRED = 150.0  # K of rise, below which the ring is cooling or cold, and unevenly so
 _NEIGHBOURS_SHARE = 0.25  # a reading stands alone if its neighbours show less of its deviation than this
@@ -18,7 +19,8 @@ _NEIGHBOURS_SHARE = 0.25  # a reading stands alone if its neighbours show less o
 def allowable_spread(ring: Ring, exhaust: FloatArray, discharge: FloatArray) -> FloatArray:
     """GE's limit on the first spread, in K. Its constants are for degrees Fahrenheit."""
     by_exhaust, by_discharge, constant = ring.allowable_spread
-    return (by_exhaust * (1.8 * exhaust - 459.67) - by_discharge * (1.8 * discharge - 459.67) + constant) / 1.8
+    exhaust_degf, discharge_degf = (_DEGF_PER_K * kelvin - _ZERO_DEGF for kelvin in (exhaust, discharge))
+    return (by_exhaust * exhaust_degf - by_discharge * discharge_degf + constant) / _DEGF_PER_K
 
 
 def spreads(readings: FloatArray) -> FloatArray:
@@ -64,28 +66,35 @@ def stands_alone(errors: FloatArray, probe: int, tolerance: float) -> bool:
 
 @kernel
 def ring_mean(
-    readings: FloatArray, gain: FloatArray, hour: IntArray, expected: FloatArray, left_out: BoolArray, far: FloatArray
+    readings: FloatArray,
+    relative_rise: FloatArray,
+    hour: IntArray,
+    expected: FloatArray,
+    left_out: BoolArray,
+    tolerance: FloatArray,
 ) -> FloatArray:
     """The mean of each row, with the pattern standing in for the thermocouples that are left out.
 
-    `hour` picks each row's entry of the last three, which are by hour. `far` is the tolerance of a lone reading.
+    `hour` picks each row's entry of the last three, which are by hour. `tolerance` is that of `stands_alone`.
     """
     probes = readings.shape[1]
     means, errors, scratch = np.empty(len(readings)), np.empty(probes), np.empty(probes)
     for row in range(len(readings)):
         for k in range(probes):
-            errors[k] = np.nan if left_out[hour[row], k] else readings[row, k] - gain[row] * expected[hour[row], k]
+            error = readings[row, k] - relative_rise[row] * expected[hour[row], k]
+            errors[k] = np.nan if left_out[hour[row], k] else error
         means[row] = errors.mean()
         furthest = 0.0
         for k in range(probes):
             furthest = max(furthest, abs(errors[k] - means[row]))
-        if furthest < far[hour[row]] / 2 and not np.isnan(means[row]):  # as nearly always: all are sound
+        # As nearly always, none can be a tolerance from their median.
+        if furthest < tolerance[hour[row]] / 2 and not np.isnan(means[row]):
             continue
         centre, total, count = median_of(errors, scratch), 0.0, 0
         for k in range(probes):
             errors[k] -= centre
         for k in range(probes):
-            if not (np.isnan(errors[k]) or stands_alone(errors, k, far[hour[row]])):
+            if not (np.isnan(errors[k]) or stands_alone(errors, k, tolerance[hour[row]])):
                 total, count = total + errors[k], count + 1
         means[row] = centre + total / count if count else np.nan
     return means

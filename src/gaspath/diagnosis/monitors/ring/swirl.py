@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.diagnosis.monitors.ring.geometry import Geometry
-from gaspath.domain.arrays import FloatArray
+from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.sheet import ISO_TEMPERATURE
 
 _BUMP_LOADS = np.linspace(0.2, 1.1, 5)  # shares of the rating
-_BUMP_WIDTH = 0.18
+_BUMP_WIDTH = 0.18  # likewise; nearly their spacing, so that they overlap smoothly
 BUMPS = len(_BUMP_LOADS)
 
 _USUAL_SLOPE = math.radians(-120)  # from no load to full load; only its size matters, as both signs are tried
@@ -24,29 +24,34 @@ _SCALES_WITH_CHART = np.linspace(-1.5, 1.5, 41)  # that are tried; a negative on
 _SCALES_WITHOUT = np.linspace(-3, 3, 61)  # of the usual slope
 _SLOPE_SD, _UNSURE_SD = 1.5, 0.5  # of that scale before the search, and at least after one that showed little
 _CLIP = 8.0  # median absolute changes, beyond which a reading is a dropout
-_WRONG_CHART = 0.02  # the chance that it is for another engine, or that the columns run the other way round
-_INLET_SD = math.radians(0.2)  # for each kelvin
-_BUMP_SD = {True: math.radians(3), False: math.radians(10)}  # with and without a chart
+_WRONG_CHART = 0.02  # the chance that the chart is another engine's, or that the columns run the other way round
+_INLET_SD = math.radians(0.2)  # prior standard deviation of the angle's change for each kelvin at the inlet
+_BUMP_SD = {True: math.radians(3), False: math.radians(10)}  # and of each bump, with and without a chart
 _WIDE_LOADS = 0.06  # standard deviation of the load, from which the search is trusted
 _MOST_HOURS = 120  # of the search
-_INDEPENDENT_HOURS = 60  # that those are worth, since the pattern's errors last
+_INDEPENDENT_HOURS = 60  # that those are worth, since the pattern's errors last; and at most half of them
+_RIDGE = 2.0  # the errors' variance in the search, over the noise's, as it has no model of the wander
+_FAR_LOAD = 2.0  # ratings beyond its last points, to which the chart is extended
+_TINY = 1e-9  # K, or K squared; keeps the search defined for a ring that does not change at all
 
 
 class Chart(NamedTuple):
-    loads: FloatArray
+    """The swirl against load, in straight lines between points."""
+
+    loads: FloatArray  # shares of the rating
     angles: FloatArray
     pivot: float  # the angle that an error of scale leaves as it is
     has_slope: bool  # the unit file gives two points or more
 
     @classmethod
     def of(cls, points: tuple[tuple[float, float], ...], rating: float) -> "Chart":
-        """Straight on beyond the last points."""
+        """From the unit file's (power, degrees). With fewer than two points it has the usual slope."""
         known = dict(points) or {rating: 0.0}
         loads, angles = np.array(list(known)) / rating, np.unwrap(np.radians(list(known.values())))
         first, last = (np.diff(angles) / np.diff(loads))[[0, -1]] if len(known) > 1 else (_USUAL_SLOPE,) * 2
         pivot = 0.0 if len(known) > 1 else float(angles[0])
-        angles = np.r_[angles[0] - 2 * first, angles, angles[-1] + 2 * last]
-        return cls(np.r_[loads[0] - 2, loads, loads[-1] + 2], angles, pivot, len(known) > 1)
+        angles = np.r_[angles[0] - _FAR_LOAD * first, angles, angles[-1] + _FAR_LOAD * last]
+        return cls(np.r_[loads[0] - _FAR_LOAD, loads, loads[-1] + _FAR_LOAD], angles, pivot, len(known) > 1)
 
     def at(self, load: FloatArray) -> FloatArray:
         return np.interp(load, self.loads, self.angles)
@@ -58,7 +63,9 @@ class Chart(NamedTuple):
 
 
 class SwirlPrior(NamedTuple):
-    parameters: FloatArray
+    """Where the pattern filter starts."""
+
+    parameters: FloatArray  # by Chart.terms; the first is the chart's scale less one
     sd: FloatArray
     # The terms at the usual operating point. Only differences of angle can be seen, so the filter works from there.
     origin: FloatArray
@@ -79,7 +86,7 @@ def search_swirl(
     else:
         scales = _SCALES_WITHOUT
         prior = np.exp(-0.5 * (scales / _SLOPE_SD) ** 2)
-    some = np.unique(np.linspace(0, len(load) - 1, _MOST_HOURS).astype(int))
+    some = evenly_spread(len(load), _MOST_HOURS)
     angles = np.outer(scales, chart.at(load[some]))
     score = np.log(prior) + _log_likelihood(geometry, deviations[some], angles, noise)
     best, weights = scales[np.argmax(score)], np.exp(score - score.max())
@@ -95,16 +102,25 @@ def search_swirl(
     return SwirlPrior(np.r_[best - 1, np.zeros(len(sd) - 1)], sd, origin, float(np.std(load)))
 
 
+def evenly_spread(count: int, most: int) -> IntArray:
+    """At most so many of `count` indices, from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, most).astype(int))
+
+
 def _log_likelihood(geometry: Geometry, deviations: FloatArray, angles: FloatArray, noise: float) -> FloatArray:
-    """Of each row of angles: how well a turning pattern explains, harmonic by harmonic, what a fixed one does not."""
+    """Of each row of angles: how well a turning pattern explains, harmonic by harmonic, what a fixed one does not.
+
+    For each harmonic it is the marginal likelihood of a ridge regression on the turning part and its alias.
+    """
     hours, probes = deviations.shape
     changes = deviations - np.median(deviations, axis=0)
-    largest = _CLIP * np.median(np.abs(changes)) + 1e-9
+    largest = _CLIP * np.median(np.abs(changes)) + _TINY
     spectrum = np.fft.rfft(np.clip(changes, -largest, largest))[:, 1:]
     total, turn = np.zeros(len(angles)), np.ones(angles.shape, complex)
     step, alias = np.exp(-1j * angles), np.exp(1j * probes * angles)
     independent = min(_INDEPENDENT_HOURS, hours / 2)
-    ridges = 8 * noise**2 / probes / geometry.turning_variances() * hours / independent
+    # The noise of a harmonic's complex amplitude has the variance 4 * noise**2 / probes.
+    ridges = _RIDGE * 4 * noise**2 / probes / geometry.turning_variances() * hours / independent
     for harmonic, ridge in zip((spectrum - spectrum.mean(axis=0)).T, ridges, strict=True):
         turn *= step
         regressors = np.stack([turn, turn * alias], axis=1)
@@ -112,6 +128,6 @@ def _log_likelihood(geometry: Geometry, deviations: FloatArray, angles: FloatArr
         normal = regressors.conj() @ regressors.transpose(0, 2, 1) + np.diag(ridge)
         products = regressors.conj() @ harmonic
         explained = np.sum(products.conj() * np.linalg.solve(normal, products[..., None])[..., 0], axis=1).real
-        total -= independent * np.log1p(-explained / (np.sum(np.abs(harmonic) ** 2) + 1e-9))
+        total -= independent * np.log1p(-explained / (np.sum(np.abs(harmonic) ** 2) + _TINY))
         total -= np.log(np.linalg.det(normal).real)
     return total
