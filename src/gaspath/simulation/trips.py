@@ -12,7 +12,7 @@ import numpy as np
 
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.errors import GaspathError, InputError
-from gaspath.engine.rowen.blocks import RUNNING, Drive, RowenMachine
+from gaspath.engine.rowen.blocks import RUNNING, RowenInputs, RowenMachine
 from gaspath.engine.rowen.transient import RowenSchedule, Transient, run
 
 _DURATION = 180.0
@@ -154,24 +154,24 @@ def _instruments(
     result: Transient, schedule: RowenSchedule, machine: RowenMachine, rng: np.random.Generator
 ) -> dict[str, FloatArray]:
     model = result.signals
-    columns = zip(Drive._fields, np.array(schedule.drives, dtype=float).T, strict=True)
-    drive = {name: np.interp(result.time, schedule.times, column) for name, column in columns}
+    columns = zip(RowenInputs._fields, np.array(schedule.inputs, dtype=float).T, strict=True)
+    inputs = {name: np.interp(result.time, schedule.times, column) for name, column in columns}
     lit = model["mode"] == RUNNING
     leanness = np.clip(1 - np.nan_to_num(model["blowout_margin"], nan=1.0) / 0.15, 0, 1)
-    stall = (1 - drive["air_supply"]) * model["speed"] ** 2
-    air = (machine.closed_air + (1 - machine.closed_air) * model["guide_vanes"]) * drive["air_supply"]
+    stall = (1 - inputs["air_supply"]) * model["speed"] ** 2
+    air = (machine.closed_air + (1 - machine.closed_air) * model["guide_vanes"]) * inputs["air_supply"]
     # How strongly each symptom shows differs from trip to trip, so that some alarms stay silent.
     spread, pulsation, vibration = rng.lognormal(0, 0.4, 3)
     signals = {name: model[name] for name in ("speed", "load", "fuel_flow", "main_valve", "pilot_valve", "guide_vanes")}
     signals |= {
-        "gas_pressure": drive["fuel_supply"],
+        "gas_pressure": inputs["fuel_supply"],
         "exhaust_temperature": model["thermocouple_temperature"],
         "exhaust_spread": 20 + spread * (55 * leanness + 70 * stall),
         "combustor_pulsation": lit * (1 + pulsation * (2.5 * leanness + 4 * stall)),
         "flame_intensity": lit * (1 - 0.8 * leanness**3),
         "discharge_pressure": air * model["speed"] ** 2 * (0.72 + 0.28 * model["fuel_flow"]),
-        "vane_deviation": np.abs(drive["vane_offset"] * (model["guide_vanes"] - model["guide_vanes"][0])) * lit,
+        "vane_deviation": np.abs(inputs["vane_offset"] * (model["guide_vanes"] - model["guide_vanes"][0])) * lit,
         "vibration": model["speed"] + vibration * (8 * stall + 12 * np.maximum(model["speed"] - 1, 0)),
-        "breaker": 1.0 * (lit & (drive["on_grid"] > 0.5)),
+        "breaker": 1.0 * (lit & (inputs["on_grid"] > 0.5)),
     }
     return {name: values + rng.normal(0, _NOISE[name], len(values)) for name, values in signals.items()}

@@ -1,13 +1,13 @@
 """The method "networks": gas path analysis under a hierarchy of Bayesian networks (Zaccaria et al. 2021).
 
-The steps are numbered as in section 2.2 of the paper:
+The steps are numbered as in the paper:
 
 1. Match the engine's factors to each sample's readings (`snapshots`).
 2. Run the engine at reference conditions with each component's deviation, which gives residuals.
 3. A dynamic network for each component turns those into a level of wear.
 4. Run it with the factors' change since the last fault-free samples (`reference`).
-5. A static network tests those residuals for a leak (`abrupt`).
-6. Another tests them for a faulty sensor, which the match then leaves out (`sequence`).
+5. and 6. Static networks test those residuals for a leak, a wash or a faulty sensor (`abrupt`). The match then leaves
+   that sensor out (`sequence`).
 """
 
 from dataclasses import dataclass
