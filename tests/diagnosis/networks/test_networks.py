@@ -110,7 +110,8 @@ def test_any_split_of_the_rows_gives_the_same_result_through_a_saved_state():
         findings |= {finding.id: finding for finding in changed}
     for name, values in Health.join(parts).columns.items():
         np.testing.assert_allclose(values, whole.columns[name], rtol=1e-9, atol=1e-12, err_msg=name)
-    assert [(f.id, f.end) for f in all_findings] == sorted((f.id, f.end) for f in findings.values())
+    assert {f.id: (f.end, f.message) for f in all_findings} == {f.id: (f.end, f.message) for f in findings.values()}
+    assert [f.size_pct for f in all_findings] == pytest.approx([findings[f.id].size_pct for f in all_findings])
 
 
 def test_one_missing_sensor_is_bridged_and_two_are_bad_input():
