@@ -18,9 +18,11 @@ def _timing(text: str, default: str) -> Any:
 
 Every = Annotated[timedelta | None, _timing("The time between polls.", "1min")]
 Wait = Annotated[timedelta | None, _timing("Hold rows this long, for any that come out of order.", "0")]
-Silence = Annotated[timedelta | None, _timing('Say "no data" after this long.', "3 rows, at least 15min")]
+Silence = Annotated[timedelta | None, _timing('Say "no data" after this long.', "3 rows or polls, at least 15min")]
 LookBack = Annotated[timedelta | None, _timing("Ask a server for late rows this far back.", "7d")]
-Webhook = Annotated[str | None, typer.Option(help="Post news of findings here.", envvar="GASPATH_WEBHOOK")]
+Webhook = Annotated[
+    str | None, typer.Option(help="Send alerts here: Teams, Slack, e-mail or a webhook.", envvar="GASPATH_WEBHOOK")
+]
 
 
 def timing_from(every: Every, wait: Wait, silence: Silence, look_back: LookBack) -> "WatchTiming":

@@ -185,7 +185,7 @@ def export(
     network: NetworkName,
     out: Annotated[Path, typer.Option(help="A name that ends in .bif, .net or .xmlbif.", metavar="FILE")],
 ) -> None:
-    """Save a network for other Bayesian network programs."""
+    """Save a network for other Bayesian network programs. Needs the extra bif."""
     from gaspath.runner.alarms import export_network
 
     export_network(network, out)

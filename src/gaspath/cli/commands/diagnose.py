@@ -38,14 +38,15 @@ def diagnose(
         str | None, typer.Option("--from", metavar="DATE", help="Report from here, such as 2025-03-01.")
     ] = None,
     end: Annotated[
-        str | None, typer.Option("--to", metavar="DATE", help="Up to here; a date is its first midnight.")
+        str | None, typer.Option("--to", metavar="DATE", help="Report up to, but not including, this.")
     ] = None,
     workbook: Annotated[
         bool, typer.Option("--workbook", help="Add a table by month and an Excel workbook, as a period does.")
     ] = False,
     method: Method = "tracker",
     save_networks: Annotated[
-        Literal["bif", "net", "xmlbif"] | None, typer.Option(help="With --method networks, save the learnt networks.")
+        Literal["bif", "net", "xmlbif"] | None,
+        typer.Option(help="With --method networks, save them. Needs the extra bif."),
     ] = None,
 ) -> None:
     """Find a unit's wear and faults, what they cost, and when to act."""

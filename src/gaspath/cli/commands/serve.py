@@ -34,7 +34,7 @@ def serve(
         str, typer.Option(help="The address to listen on. Any but loopback needs GASPATH_PASSWORD.")
     ] = "127.0.0.1",
     store: Annotated[
-        str | None, typer.Option(help="A PostgreSQL URL.", show_default="SQLite in FOLDER/.gaspath")
+        str | None, typer.Option(help="A PostgreSQL or SQLite URL.", show_default="SQLite in FOLDER/.gaspath")
     ] = None,
     webhook: Webhook = None,
     allow_host: Annotated[

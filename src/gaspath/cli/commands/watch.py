@@ -25,7 +25,9 @@ def watch(
     source: Annotated[
         str | None, typer.Option(help=f"A file, a folder, {SERVERS}.", show_default="the unit file's, or its folder")
     ] = None,
-    store: Annotated[str | None, typer.Option(help="A PostgreSQL URL.", show_default="SQLite in --out")] = None,
+    store: Annotated[
+        str | None, typer.Option(help="A PostgreSQL or SQLite URL.", show_default="SQLite in --out")
+    ] = None,
     webhook: Webhook = None,
     once: Annotated[bool, typer.Option("--once", help="Take what is new, refresh the files and exit.")] = False,
     restart: Annotated[bool, typer.Option("--restart", help="Set the stored history aside and begin again.")] = False,
