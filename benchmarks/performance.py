@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
+from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import DATA, NO_DATA, parser_for, print_table
 from gaspath.advice.record import Record
@@ -187,6 +188,7 @@ def sensitivities() -> Iterator[tuple]:
             yield step.condition, step.output_pct, -step.heat_rate_pct, PUBLISHED[step.condition]
 
 
+@threadpool_limits.wrap(1)  # the rival's many small fits take minutes if its threads must wait for a busy core
 def main() -> None:
     parser = parser_for(__doc__, "every fifth day of the real unit")
     parser.add_argument("histories", nargs="*", type=Path)
