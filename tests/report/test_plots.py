@@ -64,7 +64,9 @@ def test_zooming_one_plot_shows_every_row_in_all_with_their_axes_refitted(opened
 def test_a_page_that_would_be_too_large_keeps_hours_where_they_matter(opened, monkeypatch):
     time = START + HOUR * np.arange(6 * 8760)
     values = np.random.default_rng(0).normal(size=len(time))
-    whole = series.SeriesPack([series.PlotSeries(time, values, values, "range", "UTC")]).packed()
+    pack = series.SeriesPack()
+    pack.add(series.PlotSeries(time, values, values, "range", "UTC"))
+    whole = pack.packed()
     monkeypatch.setattr(series, "MOST_BYTES", 0.9 * len(str(whole)))
     shown = opened(Plot(zone="UTC", focus=[(time[2400], time[2600])]).line(time, values, "a"))
     for first in (2400, len(time) - 3 * 8760):

@@ -8,7 +8,7 @@ from gaspath.advice.condition import by_cause
 from gaspath.advice.record import Record, take
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.operating import conditions
-from gaspath.domain.arrays import FloatArray
+from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.findings import Finding, Kind
 
 _LEAST_SIGMAS = 1.0  # a smaller move is lost in a signal's hourly noise
@@ -52,17 +52,16 @@ def signatures(record: Record, finding: Finding) -> tuple[Signature | None, list
     ]
 
 
-def expected_without_faults(record: Record) -> dict[str, FloatArray]:
-    """By measured signal, in SI units: the expected values without any leak, damage or change of back pressure.
+def shifts_without_faults(record: Record) -> tuple[IntArray, dict[str, FloatArray]]:
+    """The rows with a leak, damage or a change of back pressure, and by signal what takes it out of the expected values.
 
     The health's own include these, so against them a fault that has been recognised seems to move nothing.
     """
     engine, measured = record.calibration.engine, record.calibration.wiring.measured
-    expected = {name: record.health.columns[f"{name}_expected"].copy() for name in measured}
     faults = record.of_kind(Kind.BLEED_LEAK, Kind.COMPONENT_STEP, Kind.BACK_PRESSURE)
     rows = record.diagnosed[record.during(faults, record.diagnosed)]
     if not len(rows):
-        return expected
+        return rows, {}
     shares = {name: share.condition for name, share in by_cause(record, rows).items() if share}
     factors = sum(share.factors for share in shares.values()) + np.zeros((len(rows), len(engine.factors)))
     abrupt = sum(shares[name].factors for name in ("leak", "damage") if name in shares)
@@ -70,9 +69,7 @@ def expected_without_faults(record: Record) -> dict[str, FloatArray]:
     faulty = engine.predict(inputs, factors)
     inputs[record.during(record.of_kind(Kind.BACK_PRESSURE), rows), engine.INPUTS.index("exhaust_resistance")] = 1.0
     change = np.nan_to_num(engine.predict(inputs, factors - abrupt) - faulty)
-    for name in measured:
-        expected[name][rows] += change[:, engine.outputs.index(name)]
-    return expected
+    return rows, {name: change[:, engine.outputs.index(name)] for name in measured}
 
 
 def _nearest(calibration: Calibration, kind: Kind, signal: str | None, seen: FloatArray) -> FloatArray | None:

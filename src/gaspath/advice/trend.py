@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray
+from gaspath.domain.statistics import sorted_quantiles
 
 # k in 1/day, and how often each is met.
 _BENDS = {-1 / 200: 0.06, 0.0: 0.34, 1 / 240: 0.12, 1 / 120: 0.14, 1 / 70: 0.14, 1 / 40: 0.12, 1 / 20: 0.08}
@@ -56,11 +57,14 @@ def extrapolate(cycle: Cycle, days: FloatArray, earlier: Sequence[Cycle] = (), o
 
     random = np.random.default_rng(0)
     chosen = random.choice(len(weight), _DRAWS, p=weight / weight.sum())
-    surprise = random.standard_t(len(cycle.days) - 2, (_DRAWS, 1))
-    centres, errors = mean[chosen], np.hypot(sd, offset_sd)[chosen] * surprise
-    draws = np.vstack([centres + errors, centres - errors]).T.copy()
-    draws.sort()  # which is quick, and makes the quantiles so
-    low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=1, overwrite_input=True)
+    surprise = random.standard_t(len(cycle.days) - 2, _DRAWS)
+    centres, errors = mean.T.take(chosen, axis=1), np.hypot(sd, offset_sd).T.take(chosen, axis=1)
+    errors *= surprise
+    draws = np.empty((len(days), 2 * _DRAWS))
+    np.add(centres, errors, out=draws[:, :_DRAWS])
+    np.subtract(centres, errors, out=draws[:, _DRAWS:])
+    draws.sort()
+    low, middle, high = sorted_quantiles(draws, [0.05, 0.5, 0.95])
     return Outlook(low, middle, high, weight @ mean / weight.sum())
 
 

@@ -20,11 +20,11 @@ def render(template: str | jinja2.Template, origin: int | None = None, **context
     `deflated`.
     With an `origin`, in milliseconds on the plant's clock, time plots count hours from it.
     """
-    drawn: list[Plot] = []
-    pack = SeriesPack()
+    pack, drawn = SeriesPack(), False
 
     def plot(chart: Plot) -> Markup:
-        drawn.append(chart)
+        nonlocal drawn
+        drawn = True
         return Markup(environment().get_template("figure.html").render(chart=chart, spec=chart.spec(pack)))
 
     def plotly() -> Markup:

@@ -3,13 +3,13 @@
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gaspath.report.local_time import wall_clock
-from gaspath.report.series import PlotSeries, SeriesPack
+from gaspath.report.series import Joined, PlotSeries, SeriesPack
 
 _MOST_INLINE = 2000  # points of a series that is not over time; longer ones are packed
 BLUE, ORANGE, GREEN, RED, PURPLE, TEAL, GREY = PALETTE = (
@@ -164,7 +164,7 @@ class Plot:
     def _series(self, x: ArrayLike, y: ArrayLike, draws: str) -> Spec:
         at, values = np.asarray(x), np.asarray(y, dtype=float)
         if len(at) > (0 if self.zone or self.linked else _MOST_INLINE) and (at[1:] >= at[:-1]).all():
-            joined: Literal["first", "range"] = "first" if draws == "points" else "range"
+            joined: Joined = "first" if draws == "points" else "range"
             return {"draws": draws, "series": PlotSeries(at, values, values, joined, self.zone)}
         return {"x": self._x(at), "y": _numbers(values)}
 

@@ -2,11 +2,14 @@
 
 import json
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from gaspath.advice.record import Record
 from gaspath.domain.findings import Action, Finding, Remark, ReviewState
 from gaspath.domain.reviews import REASONS, naming_keys, reasons_for, suspect_sensor
 from gaspath.report.local_time import minute
+
+if TYPE_CHECKING:  # the fleet's page need not load the engine
+    from gaspath.advice.record import Record
 
 BADGES: dict[ReviewState, str] = {
     "acknowledged": "acknowledged",
@@ -34,7 +37,7 @@ def tally(confirmed: int | None, dismissed: int | None) -> str:
     return f"{confirmed:,} confirmed, {dismissed:,} dismissed" if confirmed or dismissed else ""
 
 
-def entry_for(record: Record, finding: Finding) -> str:
+def entry_for(record: "Record", finding: Finding) -> str:
     """To copy into the unit file."""
 
     def written(value: object) -> str:

@@ -6,15 +6,16 @@ lowest and highest value. Series with the same x are joined alike, so that they 
 
 import base64
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import DAY, HOUR
+from gaspath.domain.statistics import sorted_quantiles
 from gaspath.report.local_time import wall_clock
 
 MOST_BYTES = 4_300_000  # with plotly.js and the text, a page then stays under 10 MB
@@ -26,6 +27,8 @@ _COARSER = ((3 * _YEAR, DAY), (_YEAR, DAY), (_YEAR // 4, DAY), (0, 7 * DAY))
 _LEVELS = 1000  # at least, across a series' usual range: finer than a screen shows
 _HOLE = 3  # usual steps; a line drawn across a longer one would pass for data
 
+Joined = Literal["range", "first", "mean"]
+
 
 class PlotSeries(NamedTuple):
     """For a band, `low` and `high` differ. Joined rows show their range, their first value or their mean."""
@@ -33,56 +36,119 @@ class PlotSeries(NamedTuple):
     x: NDArray[Any]  # rising; with a zone, microseconds since 1970 UTC
     low: FloatArray
     high: FloatArray
-    joined: Literal["range", "first", "mean"]
+    joined: Joined
     zone: str | None
 
-    @property
-    def axis(self) -> tuple[int, str | None]:
-        """Equal for series that share their x, which is then packed once."""
-        return id(self.x), self.zone
+
+@dataclass(frozen=True)
+class _PackAxis:
+    """An x that is packed once for all the series that share it."""
+
+    x: NDArray[Any]
+    zone: str | None
+    holes: BoolArray  # which rows follow one
+    finest: IntArray  # the first row of each of the shortest stretches
+
+    @classmethod
+    def of(cls, x: NDArray[Any], zone: str | None) -> Self:
+        holes = _holes(x)
+        if len(x) <= _MOST_ROWS:
+            return cls(x, zone, holes, np.arange(len(x)))
+        return cls(x, zone, holes, _firsts(x // HOUR if zone and x[-1] - x[0] > _STRETCHES * HOUR else _even(x), holes))
+
+    def grains(self, focus: Iterable[tuple[int, int]]) -> Iterator[IntArray]:
+        """For ever longer stretches: with which of the finest each begins."""
+        yield np.arange(len(self.finest))
+        x, wanted = self.x[self.finest], np.zeros(len(self.finest), bool)
+        for start, end in focus:
+            wanted[slice(*np.searchsorted(x, [start, end]))] = True
+        for recent, length in _COARSER:
+            hourly = (wanted & (recent > 0)) | (x > x[-1] - recent)
+            stretch = np.where(hourly, x // HOUR, -(x // length)) if self.zone else _even(x)
+            yield _firsts(stretch, self.holes[self.finest])
+
+    def packed(self, grain: IntArray) -> dict[str, str]:
+        x, firsts = self.x, self.finest[grain]
+        lasts = np.r_[firsts[1:], len(x)] - 1
+        start, end = (wall_clock(x[rows], self.zone) // 1000 if self.zone else x[rows] for rows in (firsts, lasts))
+        return {
+            "steps": deflated(np.diff(start, prepend=0).astype("<f8")),
+            "lengths": deflated(np.maximum(end - start, 0).astype("<f8")),
+            "holes": deflated(self.holes[firsts].astype(np.uint8)),
+        }
+
+
+class _Stretches(NamedTuple):
+    """A series with one entry for each stretch. Both values are NaN where either is not known."""
+
+    axis: int
+    low: FloatArray
+    high: FloatArray
+    how: Joined
+
+    def joined(self, firsts: IntArray) -> Self:
+        """Into longer stretches, which begin with these."""
+        if len(firsts) == len(self.low):
+            return self
+        if self.how == "range":
+            return self._replace(low=np.fmin.reduceat(self.low, firsts), high=np.fmax.reduceat(self.high, firsts))
+        known = ~np.isnan(self.low)
+        if self.how == "mean":
+            counts = np.add.reduceat(known, firsts, dtype=float)
+            value = np.add.reduceat(np.nan_to_num(self.low), firsts) / np.where(counts > 0, counts, np.nan)
+        else:
+            rows, value = np.flatnonzero(known), np.full(len(firsts), np.nan)
+            places = np.searchsorted(rows, firsts)
+            has_any = np.diff(places, append=len(rows)) > 0
+            value[has_any] = self.low[rows[places[has_any]]]
+        return self._replace(low=value, high=value)
+
+    def packed(self) -> dict[str, Any]:
+        is_line = np.array_equal(self.low, self.high, equal_nan=True)
+        decimals = _decimals(self.low if is_line else np.concatenate([self.low, self.high]))
+        width = {} if is_line else {"range": _coded(self.high - self.low, decimals)}
+        return {"decimals": decimals, "low": _coded(self.low, decimals), **width, "axis": self.axis}
 
 
 @dataclass
 class SeriesPack:
-    series: list[PlotSeries] = field(default_factory=list)
     focus: set[tuple[int, int]] = field(default_factory=set)  # periods that keep their hours however old they are
+    _axes: list[_PackAxis] = field(default_factory=list)
+    _series: list[_Stretches] = field(default_factory=list)
 
     def add(self, series: PlotSeries) -> int:
-        self.series.append(series)
-        return len(self.series) - 1
+        """Its rows are joined at once, so that a page never holds all of its series in full."""
+        x, low, high, how, zone = series
+        place = next((n for n, axis in enumerate(self._axes) if axis.x is x and axis.zone == zone), len(self._axes))
+        if place == len(self._axes):
+            self._axes.append(_PackAxis.of(x, zone))
+        if high is not low or np.isinf(low).any():
+            known = np.isfinite(low) & np.isfinite(high)
+            low, high = np.where(known, low, np.nan), np.where(known, high, np.nan)
+        self._series.append(_Stretches(place, low, high, how).joined(self._axes[place].finest))
+        return len(self._series) - 1
 
     def packed(self) -> dict[str, Any]:
         """As JSON, at the finest grain that fits."""
-        axes = {series.axis: series for series in self.series}
-        places = {key: place for place, key in enumerate(axes)}
         found: dict[str, Any] = {"axes": [], "series": []}
-        for grain in zip(*(self._grains(series) for series in axes.values()), strict=True):
+        for grains in zip(*(axis.grains(self.focus) for axis in self._axes), strict=True):
             found = {
-                "axes": [_axis(series, firsts) for series, firsts in zip(axes.values(), grain, strict=True)],
-                "series": [_values(s, grain[places[s.axis]]) | {"axis": places[s.axis]} for s in self.series],
+                "axes": [axis.packed(grain) for axis, grain in zip(self._axes, grains, strict=True)],
+                "series": [series.joined(grains[series.axis]).packed() for series in self._series],
             }
             if sum(len(str(text)) for part in found.values() for each in part for text in each.values()) <= MOST_BYTES:
                 break
         return found
 
-    def _grains(self, series: PlotSeries) -> Iterator[IntArray]:
-        """The first row of each stretch, for ever longer stretches."""
-        x, holes = series.x, _holes(series.x)
-        even = (x - x[0]) // ((x[-1] - x[0]) / _STRETCHES or 1)
 
-        def firsts(stretch: NDArray[Any]) -> IntArray:
-            return np.flatnonzero(np.r_[True, np.diff(stretch) != 0] | holes)
+def _even(x: NDArray[Any]) -> NDArray[Any]:
+    """Each row's stretch, if all are of one length."""
+    return np.asarray((x - x[0]) // ((x[-1] - x[0]) / _STRETCHES or 1))
 
-        if len(x) <= _MOST_ROWS:
-            yield np.arange(len(x))
-        else:
-            yield firsts(x // HOUR if series.zone and x[-1] - x[0] > _STRETCHES * HOUR else even)
-        wanted = np.zeros(len(x), bool)
-        for start, end in self.focus:
-            wanted[slice(*np.searchsorted(x, [start, end]))] = True
-        for recent, length in _COARSER:
-            hourly = (wanted & (recent > 0)) | (x > x[-1] - recent)
-            yield firsts(np.where(hourly, x // HOUR, -(x // length)) if series.zone else even)
+
+def _firsts(stretch: NDArray[Any], holes: BoolArray) -> IntArray:
+    """The first row of each stretch. A hole also begins one."""
+    return np.flatnonzero(np.r_[True, np.diff(stretch) != 0] | holes)
 
 
 def _holes(x: NDArray[Any]) -> BoolArray:
@@ -91,39 +157,13 @@ def _holes(x: NDArray[Any]) -> BoolArray:
     return np.r_[False, steps > _HOLE * np.median(steps)] if len(steps) else np.zeros(1, bool)
 
 
-def _axis(series: PlotSeries, firsts: IntArray) -> dict[str, str]:
-    x, lasts = series.x, np.r_[firsts[1:], len(series.x)] - 1
-    start, end = (wall_clock(x[rows], series.zone) // 1000 if series.zone else x[rows] for rows in (firsts, lasts))
-    return {
-        "steps": deflated(np.diff(start, prepend=0).astype("<f8")),
-        "lengths": deflated(np.maximum(end - start, 0).astype("<f8")),
-        "holes": deflated(_holes(x)[firsts].astype(np.uint8)),
-    }
-
-
-def _values(series: PlotSeries, firsts: IntArray) -> dict[str, Any]:
-    known = np.isfinite(series.low) & np.isfinite(series.high)
-    low = np.where(known, series.low, np.nan)
-    high = low if series.high is series.low else np.where(known, series.high, np.nan)
-    if series.joined == "range":
-        low, high = np.fmin.reduceat(low, firsts), np.fmax.reduceat(high, firsts)
-    elif series.joined == "mean":
-        counts = np.add.reduceat(known, firsts, dtype=float)
-        low = high = np.add.reduceat(np.nan_to_num(low), firsts) / np.where(counts > 0, counts, np.nan)
-    else:
-        first_known = np.minimum.reduceat(np.where(known, np.arange(len(low)), len(low)), firsts)
-        low = high = np.r_[low, np.nan][first_known]
-    decimals = _decimals(np.r_[low, high])
-    packed = {"decimals": decimals, "low": _coded(low, decimals)}
-    return packed if np.array_equal(low, high, equal_nan=True) else packed | {"range": _coded(high - low, decimals)}
-
-
 def _decimals(values: FloatArray) -> int:
     """Set by the usual range, so that a spike costs the other values no digits."""
-    values = np.sort(values[np.isfinite(values)])  # which is quick, and makes the percentiles so
+    values = np.sort(values[np.isfinite(values)])
     if not len(values):
         return 0
-    extent = max(np.ptp(np.percentile(values, [1, 99])) or np.ptp(values), 1e-4 * np.abs(np.median(values))) or 1.0
+    least, low, middle, high, most = sorted_quantiles(values, [0, 0.01, 0.5, 0.99, 1])
+    extent = max(high - low or most - least, 1e-4 * abs(middle)) or 1.0
     return int(np.clip(np.ceil(np.log10(_LEVELS / extent)), -12, 12))
 
 
@@ -137,4 +177,4 @@ def _coded(values: FloatArray, decimals: int) -> str:
 
 def deflated(data: bytes | NDArray[Any]) -> str:
     """As `inflate` in series.js reads it."""
-    return base64.b64encode(zlib.compress(data if isinstance(data, bytes) else data.tobytes(), 3)).decode()
+    return base64.b64encode(zlib.compress(data if isinstance(data, bytes) else data.tobytes(), 1)).decode()

@@ -1,6 +1,6 @@
 """The plots of a unit's report."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from gaspath.advice.estimate import SIGMAS
 from gaspath.advice.forecast import Projection
 from gaspath.advice.performance import HEAT_RATE, OUTPUT
 from gaspath.advice.record import Record
-from gaspath.advice.signatures import expected_without_faults
+from gaspath.advice.signatures import shifts_without_faults
 from gaspath.advice.summary import Advice
 from gaspath.diagnosis.estimates import wear_of
 from gaspath.domain.arrays import IntArray
@@ -85,12 +85,12 @@ class UnitPlots:
                 plots.append(self._marked(plot, _ABRUPT | ({Kind.WASH} if wear.kind == Kind.FOULING else set())))
         return plots
 
-    def signals(self) -> list[Plot]:
-        """Each logged signal with its expected value, and under it their difference."""
+    def signals(self) -> Iterator[Plot]:
+        """Each logged signal with its expected value, and under it their difference. One at a time, to save memory."""
         rows, columns = self.record.rows, self.record.health.columns
         barometer = columns.get("ambient_pressure_expected")
         stopped = self.record.health.status == Status.STOPPED
-        plots, sound = [], expected_without_faults(self.record)
+        shifted, shifts = shifts_without_faults(self.record)
         for signal in sorted(rows.values, key=lambda name: name in self.record.calibration.wiring.drivers):
             measured = self.units.from_si(signal, rows.values[signal], rows.values.get("ambient_pressure"))
             measured[stopped] = np.nan
@@ -100,15 +100,17 @@ class UnitPlots:
             plot = self._plot(name[:1].upper() + name[1:], self.units.unit_name(signal), 200, signal)
             plot.line(self._time, measured, "measured", GREY, width=1)
             if self._known(f"{signal}_expected"):
-                expected = self.units.from_si(signal, sound.get(signal, columns[f"{signal}_expected"]), barometer)
-                difference = np.where(self.record.ok, measured - expected, np.nan)
+                expected = columns[f"{signal}_expected"].copy()
+                expected[shifted] += shifts.get(signal, 0.0)
+                expected = self.units.from_si(signal, expected, barometer)
+                difference = measured - expected
+                expected[stopped] = difference[~self.record.ok] = np.nan
                 # An input's expected value is its reading, except while it is faulty.
                 if (np.abs(difference) > 1e-6 * np.nanmax(np.abs(measured))).any():
-                    plot.line(self._time, np.where(stopped, np.nan, expected), "expected", BLUE, width=0.7)
+                    plot.line(self._time, expected, "expected", BLUE, width=0.7)
                     plot.line(self._time, difference, "difference", ORANGE, width=1).beneath()
                     plot.height = 290
-            plots.append(self._marked(plot, set(), signal))
-        return plots
+            yield self._marked(plot, set(), signal)
 
     def networks(self) -> list[Plot]:
         """The probability of each state, from the columns `network_<name>_<state>`."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaspath.diagnosis.preparation.boundary import load_by_fuel, with_total_fuel
 from gaspath.domain.arrays import BoolArray, FloatArray
@@ -38,8 +39,7 @@ def activity(unit: Unit, rows: Rows) -> Activity:
     speed = share("gas_generator_speed", sheet.gas_generator_speed)
     exhaust = share("exhaust_temperature", sheet.exhaust_temperature, _REST_TEMPERATURE)
 
-    margins = np.array([power - NO_LOAD, fuel - _FIRED_FUEL, pressure - _FIRED_PRESSURE, speed - _FIRED_SPEED])
-    ayes, noes = (margins > 0).sum(axis=0), (margins <= 0).sum(axis=0)
+    ayes, noes = _votes((power, NO_LOAD), (fuel, _FIRED_FUEL), (pressure, _FIRED_PRESSURE), (speed, _FIRED_SPEED))
     # The exhaust stays hot for a while after a stop, so it only breaks a tie.
     running = (ayes > noes) | ((ayes == noes) & (ayes > 0) & ~(exhaust < _FIRED_EXHAUST))
 
@@ -47,3 +47,9 @@ def activity(unit: Unit, rows: Rows) -> Activity:
     estimate = np.where(np.isnan(fuel), by_gas_path, load_by_fuel(fuel))
     meter_failed = ~(power >= LEAST_LOAD) & (estimate > 2 * LEAST_LOAD) & ~(exhaust < _LOADED_EXHAUST)
     return Activity(running, np.where(np.isnan(power) | meter_failed, estimate, power))
+
+
+def _votes(*marked: tuple[FloatArray, float]) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """For each row, how many of these signals are above their marks, and how many are not. A blank is neither."""
+    ayes = np.sum([values > mark for values, mark in marked], axis=0, dtype=np.int8)
+    return ayes, np.sum([values <= mark for values, mark in marked], axis=0, dtype=np.int8)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import date, datetime, time, timedelta, timezone
+from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,7 +24,8 @@ from gaspath.report.local_time import wall_clock
 
 FORMAT = 1
 _STATUSES = pl.Enum([status.name.lower() for status in Status])
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 30_000
+_SELDOM = 0.1  # share of the rows in which a column changes
 
 
 def health_frame(health: Health, unit_file: UnitFile) -> pl.DataFrame:
@@ -49,11 +51,33 @@ def health_frame(health: Health, unit_file: UnitFile) -> pl.DataFrame:
 def append_health(file: BinaryIO, health: Health, unit_file: UnitFile, header: bool = True) -> None:
     """Some rows of health.csv."""
     frame = health_frame(health, unit_file).drop("time")
-    fine = [name for name in frame.columns if name.endswith("_pct") or name.startswith("network_")]
-    # Single precision holds more digits than any sensor has, and is written in half the time.
-    frame = frame.with_columns(pl.col(fine).round(4).replace(-0.0, 0.0)).cast({pl.Float64: pl.Float32})
-    frame = spreadsheet_safe(frame).insert_column(0, stamps(health.time, unit_file.unit.zone))
-    frame.write_csv(file, include_header=header)
+    if header:
+        spreadsheet_safe(pl.DataFrame(schema=["time", *frame.columns])).write_csv(file)
+    cells = _with_repeats_spelt(frame).insert_column(0, stamps(health.time, unit_file.unit.zone))
+    _shortened(cells).write_csv(file, include_header=False, quote_style="never")  # no cell holds a user's text
+
+
+def _shortened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Single precision holds more digits than any sensor has, and is written in half the time."""
+    fine = pl.selectors.float() & pl.selectors.matches("_pct$|^network_")
+    return frame.with_columns(fine.round(4).replace(-0.0, 0.0)).cast({pl.Float64: pl.Float32})
+
+
+def _with_repeats_spelt(frame: pl.DataFrame) -> pl.DataFrame:
+    """Neighbouring columns that seldom change become one column of CSV text, which is spelt once for each change.
+
+    Most estimates hold for an hour, and spelling numbers is most of the work of writing them.
+    """
+    changes = frame.select(pl.all().ne_missing(pl.all().shift()))
+    parts = []
+    for seldom, group in groupby(frame.columns, lambda name: changes[name].sum() < _SELDOM * len(frame)):
+        part = frame[list(group)]
+        if seldom and part.width > 1:
+            firsts = changes[part.columns].max_horizontal().scatter(0, True)
+            text = _shortened(part.filter(firsts)).write_csv(include_header=False)
+            part = pl.Series(part.columns[0], text.splitlines()).gather(firsts.cum_sum() - 1).to_frame()
+        parts += part.get_columns()
+    return pl.DataFrame(parts)
 
 
 def write_health(path: Path, health: Health, unit_file: UnitFile) -> None:

@@ -24,8 +24,8 @@ Block = TypeVar("Block")
 
 HEAD_ROWS = 200
 OVERFLOW = "\0overflow"  # the name of a cell beyond the last column
-_BLOCK_BYTES = 16 * limits.MB
-_BATCH_ROWS = 100_000  # each batch has a fixed cost
+_BLOCK_BYTES = 4 * limits.MB  # few enough for one block to reuse the memory of the last: new memory is slow to get
+_BATCH_ROWS = 30_000  # each batch has a fixed cost
 _BATCH_CELLS = 10_000_000
 _CONTROL_CODES = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _SEPARATORS = "\t;|,"

@@ -23,7 +23,7 @@ _HUGE = 1e29
 _MOST_REASONS = 20
 
 _NUMBER = re.compile(r"""[\s'"=(]*[-+−]?(?:\d[\d.,'’\s]*|[.,]\d+)(?:[eE][-+]?\d+)?[\s"%)-]*""")
-_EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 can each be read in two ways
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 can each be read in two ways
 _MARKS = {
     ",": re.compile(r"[-+]?(\d*|\d{1,3}([.\s'’]\d{3})+),\d+([eE][-+]?\d+)?|[-+]?\d{1,3}(\.\d{3}){2,}"),
     ".": re.compile(r"[-+]?(\d*|\d{1,3}([,\s'’]\d{3})+)\.\d+([eE][-+]?\d+)?|[-+]?\d{1,3}(,\d{3}){2,}"),
@@ -84,9 +84,12 @@ def is_state(cell: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of the cells that can be read in only one way, if there are any."""
-    clear = [cell for cell in map(_without_unit, cells) if len(cell) < 50 and not re.fullmatch(_EITHER, cell)]
-    commas, points = (sum(1 for cell in clear if _MARKS[mark].fullmatch(cell)) for mark in ",.")
-    return None if commas == points else "," if commas > points else "."
+    cells = list(cells)
+    clear = (cell for cell in map(_without_unit, cells) if len(cell) < 50 and not _EITHER.fullmatch(cell))
+    if not any("," in cell for cell in cells):  # then the first point decides
+        return "." if any(map(_MARKS["."].fullmatch, clear)) else None
+    lead = sum(bool(_MARKS[","].fullmatch(cell)) - bool(_MARKS["."].fullmatch(cell)) for cell in clear)
+    return None if lead == 0 else "," if lead > 0 else "."
 
 
 def to_numbers(

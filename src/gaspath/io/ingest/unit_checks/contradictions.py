@@ -101,7 +101,9 @@ def _wrong_degrees(evidence: dict[str, ColumnEvidence], until: int) -> str | Non
     hot, pressure = evidence.get("compressor_exit_temperature"), evidence.get("compressor_exit_pressure")
     if not (inlet and hot and pressure) or not inlet.channel.offset:
         return None
-    time = np.intersect1d(np.intersect1d(inlet.time[inlet.time < until], hot.time), pressure.time)
+    time = inlet.time[inlet.time < until]
+    for other in (hot, pressure):
+        time = np.intersect1d(time, other.time, assume_unique=True)
     cold, warm, high = (e.si(e.channel, e.logged[np.searchsorted(e.time, time)]) for e in (inlet, hot, pressure))
     if len(time) < 100 or np.std(cold) < 0.8 or min(cold.min(), warm.min(), high.min()) <= 0:
         return None

@@ -78,7 +78,8 @@ def _thinned(samples: SeriesSet, columns: list[str], unit_file: UnitFile) -> tup
 def _last_values(track: Series, time: IntArray) -> FloatArray:
     if not len(track.time):
         return np.full(len(time), np.nan)
-    values = track.value[np.maximum(np.searchsorted(track.time, time, side="right") - 1, 0)]
+    rows = slice(None) if np.array_equal(track.time, time) else np.searchsorted(track.time[1:], time, side="right")
+    values = track.value[rows]
     return np.where(np.isinf(values), np.nan, values)
 
 
