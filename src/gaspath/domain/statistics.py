@@ -13,4 +13,4 @@ def sorted_quantiles(values: FloatArray, shares: Sequence[float]) -> FloatArray:
     """As `np.quantile` along the last axis, which is already sorted. Sorting is quicker than NumPy's own selection."""
     places = np.multiply(shares, values.shape[-1] - 1)
     below, above = (values[..., side(places).astype(np.int64)] for side in (np.floor, np.ceil))
-    return np.moveaxis(below + (above - below) * (places % 1), -1, 0)
+    return np.asarray(np.moveaxis(below + (above - below) * (places % 1), -1, 0))

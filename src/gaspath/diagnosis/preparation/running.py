@@ -51,5 +51,8 @@ def activity(unit: Unit, rows: Rows) -> Activity:
 
 def _votes(*marked: tuple[FloatArray, float]) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
     """For each row, how many of these signals are above their marks, and how many are not. A blank is neither."""
-    ayes = np.sum([values > mark for values, mark in marked], axis=0, dtype=np.int8)
-    return ayes, np.sum([values <= mark for values, mark in marked], axis=0, dtype=np.int8)
+    ayes, noes = np.zeros((2, len(marked[0][0])), np.int8)
+    for values, mark in marked:
+        ayes += values > mark
+        noes += values <= mark
+    return ayes, noes
