@@ -99,11 +99,19 @@ def _digest(module: str) -> str:
     sources: dict[str, str] = {}
     waiting = [module]
     while waiting:
-        name = waiting.pop()
-        path = _SOURCE_ROOT.joinpath(*name.split(".")).with_suffix(".py")
-        if name in sources or not path.is_file():
-            continue
-        sources[name] = path.read_text("utf-8")
-        for parent, members in _IMPORT.findall(sources[name]):
-            waiting += [parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))]
+        if (name := waiting.pop()) not in sources and (found := _source(name)):
+            sources[name], imported = found
+            waiting += imported
     return hashlib.sha256(repr((_SOURCE_ROOT, sorted(sources.items()))).encode()).hexdigest()[:_DIGITS]
+
+
+@cache
+def _source(module: str) -> tuple[str, list[str]] | None:
+    """Its text, and the names that it imports from this package, which may be modules. None if it is no module."""
+    path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    if not path.is_file():
+        return None
+    text, imported = path.read_text("utf-8"), []
+    for parent, members in _IMPORT.findall(text):
+        imported += [parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))]
+    return text, imported
