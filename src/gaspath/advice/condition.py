@@ -1,20 +1,20 @@
 """The engine's state in some rows, whole and taken apart by cause."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from gaspath.advice.causes import Effect, effects
 from gaspath.advice.record import Record, take
 from gaspath.diagnosis.engine_state import EngineState
 from gaspath.diagnosis.estimates import wear_of
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.findings import Kind
-from gaspath.domain.health import LEVEL_EDGES_PCT
+from gaspath.domain.health import LEVEL_EDGES_PCT, Health
 from gaspath.engine.model import Engine
 
 MODEL_ERROR = 0.1  # of a loss: generic maps give sensitivities no better than this
-_LEAK_ERROR = 0.1  # of a leak's size
 _ACROSS = 0.5  # wear's error across its usual direction, over that along it
 
 
@@ -23,22 +23,30 @@ class Condition(NamedTuple):
 
     factors: FloatArray  # fractions, in the order of Engine.factors
     filter_rise: FloatArray  # Pa, corrected for flow
-    resistance_rise: FloatArray  # of the exhaust, as a share of the baseline's
     control_gain: FloatArray  # the share of base-load output that a shifted control curve adds
+    inputs: Mapping[str, FloatArray]  # what faults add to the engine's inputs, by name
 
     @classmethod
     def healthy(cls, engine: Engine, rows: int = 1) -> Self:
-        return cls(np.zeros((rows, len(engine.factors))), *np.zeros((3, rows)))
+        return cls(np.zeros((rows, len(engine.factors))), np.zeros(rows), np.zeros(rows), {})
 
     @classmethod
-    def of(cls, state: EngineState) -> Self:
+    def of(cls, engine: Engine, health: Health) -> Self:
         """Without the control curve, of which only the findings know."""
-        known = map(np.nan_to_num, (state.factors, state.filter_rise, state.resistance_rise))
-        return cls._make([*known, np.zeros(len(state.factors))])
+        state = EngineState.of(engine, health)
+        faults = [(each.target, each.size(health)) for each in effects().values() if each.target in engine.INPUTS]
+        return cls(np.nan_to_num(state.factors), np.nan_to_num(state.filter_rise), np.zeros(len(health)), _sums(faults))
 
     @classmethod
     def total(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.sum(each, axis=0) for each in zip(*parts, strict=True)))
+        factors, filter_rise, control_gain, inputs = zip(*parts, strict=True)
+        changes = _sums(change for each in inputs for change in each.items())
+        return cls(np.sum(factors, axis=0), np.sum(filter_rise, axis=0), np.sum(control_gain, axis=0), changes)
+
+    def within(self, rows: BoolArray) -> Self:
+        """Healthy in the other rows."""
+        inputs = {name: change * rows for name, change in self.inputs.items()}
+        return type(self)(self.factors * rows[:, None], self.filter_rise * rows, self.control_gain * rows, inputs)
 
 
 class Share(NamedTuple):
@@ -50,30 +58,30 @@ class Share(NamedTuple):
 
     def within(self, rows: BoolArray) -> "Share":
         """Nothing in the other rows."""
-        condition = Condition._make((part.T * rows).T for part in self.condition)
-        return Share(condition, [error * rows[:, None] for error in self.errors], self.model_error)
+        return Share(self.condition.within(rows), [error * rows[:, None] for error in self.errors], self.model_error)
 
 
 def by_cause(record: Record, rows: IntArray) -> dict[str, Share | None]:
     """The condition in these diagnosed rows, which are in order. A cause is None where the sensors cannot measure it.
 
-    Sudden damage, the filter, the back pressure and the control curve are listed only where they were seen.
+    Any but wear is listed only where it is watched for, or was seen.
     """
-    engine = record.calibration.engine
-    state = EngineState.of(engine, take(record.health, rows))
-    whole, clean = Condition.of(state), Condition.healthy(engine, len(rows))
+    engine, health = record.calibration.engine, take(record.health, rows)
+    state, clean = EngineState.of(engine, health), Condition.healthy(engine, len(rows))
+    faults = {cause: _fault(engine, health, each) for cause, each in effects().items() if each.is_listed(health)}
+    worn = np.nan_to_num(state.factors) - sum(share.condition.factors for share in faults.values() if share)
     damaged = record.during(record.of_kind(Kind.COMPONENT_STEP), rows)
 
     causes: dict[str, Share | None] = {}
-    damage = np.zeros_like(whole.factors)
+    damage = np.zeros_like(worn)
     for wear in wear_of(engine.factors):
         places = [engine.factors.index(name) for name in wear.factors]
-        severity, both = state.severity[wear.kind], whole.factors[:, places]
+        severity, both = state.severity[wear.kind], worn[:, places]
         # The factors include sudden damage, and the severity leaves it out.
-        gradual = np.zeros_like(whole.factors)
+        gradual = np.zeros_like(worn)
         gradual[:, places] = np.where(damaged[:, None], np.nan_to_num(severity)[:, None] * wear.direction, both)
         damage[:, places] = both - gradual[:, places]
-        errors = np.zeros((2, *whole.factors.shape))
+        errors = np.zeros((2, *worn.shape))
         directions = np.array([wear.direction, _ACROSS * wear.direction[::-1] * [1, -1]])
         errors[..., places] = directions[:, None] * np.nan_to_num(state.severity_sd[wear.kind])[:, None]
         # The severity's sd already allows for the maps.
@@ -82,16 +90,29 @@ def by_cause(record: Record, rows: IntArray) -> dict[str, Share | None]:
     if damage.any():
         causes["damage"] = Share(clean._replace(factors=damage))
     if np.isfinite(state.filter_rise).any():
-        causes["filter"] = Share(clean._replace(filter_rise=whole.filter_rise))
-    if state.watches_back_pressure or whole.resistance_rise.any():
-        causes["back_pressure"] = Share(clean._replace(resistance_rise=whole.resistance_rise))
+        causes["filter"] = Share(clean._replace(filter_rise=np.nan_to_num(state.filter_rise)))
     shifts = [(f.size_pct or 0.0) / 100 * record.during([f], rows) for f in record.of_kind(Kind.CONTROL_CHANGE)]
     if np.any(shifts):
         causes["control_change"] = Share(clean._replace(control_gain=np.sum(shifts, axis=0)))
-    leak = whole.factors * np.equal(engine.factors, "bleed_leak")
-    leaking = Share(clean._replace(factors=leak), [_LEAK_ERROR * leak])
-    causes["leak"] = leaking if np.isfinite(state.factors[:, engine.factors.index("bleed_leak")]).any() else None
-    return causes
+    return causes | faults
+
+
+def _fault(engine: Engine, health: Health, effect: Effect) -> Share | None:
+    size, clean = effect.size(health), Condition.healthy(engine, len(health))
+    if np.isnan(size).all():
+        return None
+    if effect.target in engine.INPUTS:
+        return Share(clean._replace(inputs={effect.target: np.nan_to_num(size)}))
+    clean.factors[:, engine.factors.index(effect.target)] = np.nan_to_num(size)
+    return Share(clean, [effect.error * clean.factors])
+
+
+def _sums(changes: Iterable[tuple[str, FloatArray]]) -> dict[str, FloatArray]:
+    """By name, with zero for what cannot be told."""
+    sums: dict[str, FloatArray] = {}
+    for name, change in changes:
+        sums[name] = sums.get(name, 0.0) + np.nan_to_num(change)
+    return sums
 
 
 def fouled(record: Record, rows: IntArray) -> Condition:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gaspath.advice.causes import CAUSES, Remedy
 from gaspath.advice.condition import MODEL_ERROR, Condition, Share, by_cause
 from gaspath.advice.estimate import Estimate
 from gaspath.advice.performance import HEAT_RATE, OUTPUT
@@ -13,30 +14,7 @@ from gaspath.advice.pricing import Amounts, Pricing, Terms
 from gaspath.advice.record import Record
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import to_micros
-from gaspath.domain.findings import Kind
 
-Remedy = Literal["recoverable", "permanent", "unexplained"]
-
-
-class CauseInfo(NamedTuple):
-    name: str
-    remedy: Remedy
-    cure: str = ""
-    kind: Kind | None = None  # of its findings
-
-
-CAUSES = {
-    "fouling": CauseInfo("Fouling", "recoverable", "wash", Kind.FOULING),
-    "filter": CauseInfo("Inlet filter", "recoverable", "change it", Kind.FILTER_CLOGGING),
-    "back_pressure": CauseInfo("Back pressure", "recoverable", "clean the boiler or stack", Kind.BACK_PRESSURE),
-    "leak": CauseInfo("Bleed leak", "recoverable", "repair", Kind.BLEED_LEAK),
-    "control_change": CauseInfo("Control change", "recoverable", "check the constants", Kind.CONTROL_CHANGE),
-    "erosion": CauseInfo("Turbine erosion", "permanent", "overhaul", Kind.EROSION),
-    "power_turbine_erosion": CauseInfo("Power turbine erosion", "permanent", "overhaul", Kind.POWER_TURBINE_EROSION),
-    "damage": CauseInfo("Sudden damage", "permanent", "inspect", Kind.COMPONENT_STEP),
-    "dismissed": CauseInfo("Put down to findings that are dismissed", "unexplained"),
-    "unexplained": CauseInfo("Rest, not traced to a cause", "unexplained"),
-}
 _FEWEST_READINGS = 100  # whose mean is steadier than the trend that it corrects
 _UNMETERED_ERROR = 0.5  # of the fuel that goes with a loss of output: erosion takes more than fouling, a derate none
 

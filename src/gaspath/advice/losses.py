@@ -9,16 +9,15 @@ import numpy as np
 from gaspath.advice.condition import Condition
 from gaspath.advice.record import Record
 from gaspath.diagnosis.calibration.baseline import Calibration
-from gaspath.diagnosis.engine_state import EngineState
 from gaspath.diagnosis.estimates import wear_of
 from gaspath.diagnosis.monitors.performance.correction import rating
 from gaspath.diagnosis.operating import conditions
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.health import Health, Status
-from gaspath.engine.inputs import DEMAND, HEATING_VALUE, INPUTS
+from gaspath.engine.inputs import DEMAND, HEATING_VALUE, INPUTS, add_to_inputs
 from gaspath.engine.model import Engine
 
-_INLET_PRESSURE, _RESISTANCE = INPUTS.index("inlet_pressure"), INPUTS.index("exhaust_resistance")
+_INLET_PRESSURE = INPUTS.index("inlet_pressure")
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,14 @@ class Duty:
     """The weather and the power of some rows, at which engines in different conditions are compared."""
 
     engine: Engine
-    inputs: FloatArray  # with the baseline's filter and exhaust
+    inputs: FloatArray  # with the baseline's filter, and without faults
     filter_scale: FloatArray  # the filter's drop at the row's flow over its corrected drop
     actual: FloatArray  # the engine's outputs as it was
 
     @classmethod
     def of(cls, calibration: Calibration, health: Health) -> Self:
         engine = calibration.engine
-        condition, inputs = Condition.of(EngineState.of(engine, health)), conditions(calibration, health)
+        condition, inputs = Condition.of(engine, health), conditions(calibration, health)
         actual = engine.predict(inputs, condition.factors)
         drop, corrected = (
             health.columns.get(name, np.zeros(len(health)))
@@ -41,7 +40,7 @@ class Duty:
         )
         scale = np.divide(drop, corrected, out=np.ones(len(health)), where=(drop > 0) & (corrected > 0))
         inputs[:, _INLET_PRESSURE] += condition.filter_rise * scale
-        inputs[:, _RESISTANCE] -= condition.resistance_rise
+        add_to_inputs(inputs, condition.inputs, -1)
         inputs[:, DEMAND] = actual[:, engine.outputs.index("power")]
         return cls(engine.by_power, inputs, scale, actual)
 
@@ -52,7 +51,7 @@ class Duty:
         """The condition has one row, or one for each of the duty's."""
         inputs = self.inputs.copy()
         inputs[:, _INLET_PRESSURE] -= condition.filter_rise * self.filter_scale
-        inputs[:, _RESISTANCE] += condition.resistance_rise
+        add_to_inputs(inputs, condition.inputs)
         return self.engine.predict(inputs, condition.factors)[:, self.engine.outputs.index("fuel_flow")]
 
     @cached_property
@@ -68,7 +67,7 @@ def at_base_load(record: Record, condition: Condition) -> FloatArray:
     """Lost output and the rise of heat rate in the reference weather, as fractions shaped (2, rows)."""
     plant, reference = record.calibration.plant, record.unit.reference
     healthy = rating(plant, reference, Condition.healthy(plant.engine).factors)
-    worn = rating(plant, reference, condition.factors, condition.filter_rise, 1 + condition.resistance_rise)
+    worn = rating(plant, reference, condition.factors, condition.filter_rise, condition.inputs)
     output = np.exp(worn.power - healthy.power) * (1 + condition.control_gain)
     return np.stack([1 - output, np.expm1(worn.heat_rate - healthy.heat_rate)])
 

@@ -91,7 +91,7 @@ class Record:
         value = float(self.health.columns[column][self.diagnosed[-1]])
         return value if np.isfinite(value) else None
 
-    def of_kind(self, *kinds: Kind) -> list[Finding]:
+    def of_kind(self, *kinds: Kind | None) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind in kinds]
 
     def dismissed(self, kind: str | None) -> Finding | None:

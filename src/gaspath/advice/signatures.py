@@ -1,15 +1,18 @@
 """What a fault does to the readings: its signature, and those of its rivals, for telling them apart by eye."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from gaspath.advice.condition import by_cause
+from gaspath.advice.causes import CAUSES, effects, effects_by_kind
+from gaspath.advice.condition import Condition, by_cause
 from gaspath.advice.record import Record, take
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.operating import conditions
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.findings import Finding, Kind
+from gaspath.engine.inputs import add_to_inputs
 
 _LEAST_SIGMAS = 1.0  # a smaller move is lost in a signal's hourly noise
 
@@ -53,22 +56,24 @@ def signatures(record: Record, finding: Finding) -> tuple[Signature | None, list
 
 
 def shifts_without_faults(record: Record) -> tuple[IntArray, dict[str, FloatArray]]:
-    """The rows with a leak, damage or a change of back pressure, and by signal what takes it out of the expected values.
+    """The rows that have damage or a fault with an `Effect`, and by signal what takes it out of the expected values.
 
     The health's own include these, so against them a fault that has been recognised seems to move nothing.
     """
     engine, measured = record.calibration.engine, record.calibration.wiring.measured
-    faults = record.of_kind(Kind.BLEED_LEAK, Kind.COMPONENT_STEP, Kind.BACK_PRESSURE)
-    rows = record.diagnosed[record.during(faults, record.diagnosed)]
+    found = {cause: record.of_kind(CAUSES[cause].kind) for cause in ("damage", *effects())}
+    rows = record.diagnosed[record.during(chain(*found.values()), record.diagnosed)]
     if not len(rows):
         return rows, {}
-    shares = {name: share.condition for name, share in by_cause(record, rows).items() if share}
-    factors = sum(share.factors for share in shares.values()) + np.zeros((len(rows), len(engine.factors)))
-    abrupt = sum(shares[name].factors for name in ("leak", "damage") if name in shares)
-    inputs = conditions(record.calibration, take(record.health, rows))
+    health, faults = take(record.health, rows), [Condition.healthy(engine, len(rows))]
+    for cause, share in by_cause(record, rows).items():
+        if share and cause in found:
+            faults.append(share.condition.within(record.during(found[cause], rows)))
+    fault, factors = Condition.total(faults), Condition.of(engine, health).factors
+    inputs = conditions(record.calibration, health)
     faulty = engine.predict(inputs, factors)
-    inputs[record.during(record.of_kind(Kind.BACK_PRESSURE), rows), engine.INPUTS.index("exhaust_resistance")] = 1.0
-    change = np.nan_to_num(engine.predict(inputs, factors - abrupt) - faulty)
+    add_to_inputs(inputs, fault.inputs, -1)
+    change = np.nan_to_num(engine.predict(inputs, factors - fault.factors) - faulty)
     return rows, {name: change[:, engine.outputs.index(name)] for name in measured}
 
 
@@ -93,8 +98,8 @@ def _patterns(calibration: Calibration, kind: Kind) -> list[FloatArray]:
     pairs = [np.column_stack([plant.unit_cause(name) for name in wear.factors]) for wear in plant.wear]
     if kind is Kind.COMPONENT_STEP:
         return pairs
-    if kind is Kind.BLEED_LEAK:
-        return [plant.unit_cause(kind)[:, None]]
+    if effect := effects_by_kind().get(kind):
+        return [plant.unit_cause(effect.target)[:, None]] if effect.target in plant.causes else []
     kind = Kind.FOULING if kind is Kind.WASH else kind
     return [(pair @ wear.direction)[:, None] for pair, wear in zip(pairs, plant.wear, strict=True) if wear.kind is kind]
 

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from gaspath.advice.costs import CAUSES, Breakdown
+from gaspath.advice.causes import CAUSES
+from gaspath.advice.costs import Breakdown
 from gaspath.advice.estimate import Estimate
 from gaspath.advice.performance import Corrected
 from gaspath.advice.record import Record
@@ -118,7 +119,7 @@ def _subject(finding: Finding) -> str:
 
 def _described(record: Record, finding: Finding) -> str:
     """A problem's name, with where it is and its size in the plant's units."""
-    name, kind = KINDS[finding.kind].name, finding.kind
+    kind, name, sized_as = finding.kind, KINDS[finding.kind].name, KINDS[finding.kind].sized_as
     if kind in WEAR and (size := record.latest(f"{kind}_pct")) is not None:
         level = level_of(record, kind)
         return f"{level_name(level, size) + ' ' if level and level != LEVELS[0] else ''}{name} ({size:.1f} %)"
@@ -128,10 +129,10 @@ def _described(record: Record, finding: Finding) -> str:
     facts = [_subject(finding)] if finding.signal and kind not in WEAR else []
     if finding.size_k is not None and finding.signal:
         facts.append(_signed(*record.unit.in_plant_units(finding.signal, finding.size_k)))
-    elif finding.evidence and (kind in SENSOR_FAULTS or kind in (Kind.BACK_PRESSURE, Kind.CONTROL_CHANGE)):
+    elif finding.evidence and (kind in SENSOR_FAULTS or sized_as == "signal"):
         facts.append(_signed(finding.evidence[0].change, finding.evidence[0].unit))
     elif finding.size_pct is not None and kind not in SENSOR_FAULTS:
-        facts.append(_signed(finding.size_pct, "%").removeprefix("+" * (kind is not Kind.FUEL_QUALITY)))
+        facts.append(_signed(finding.size_pct, "%").removeprefix("+" * (sized_as != "signed_pct")))
     if kind is Kind.CONTROL_CHANGE and finding.size_pct is not None:
         facts.append(f"{_signed(finding.size_pct, '%')} of output")
     return f"{name} ({', '.join(facts)})" if facts else name

@@ -1,11 +1,10 @@
-"""The engine's estimated state, row by row, in SI units and fractions. Only here is it read back from the health."""
+"""The engine's estimated state, row by row, in SI units and fractions. It is read back from the health."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from gaspath.diagnosis.estimates import wear_of
-from gaspath.diagnosis.preparation.boundary import RESISTANCE
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.findings import Kind
 from gaspath.domain.health import Health
@@ -19,8 +18,6 @@ class EngineState(NamedTuple):
     severity: dict[Kind, FloatArray]  # of each kind of wear, which leaves sudden damage out
     severity_sd: dict[Kind, FloatArray]
     filter_rise: FloatArray  # Pa, corrected for flow
-    resistance_rise: FloatArray  # of the exhaust, as a share of the baseline's
-    watches_back_pressure: bool
 
     @classmethod
     def of(cls, engine: Engine, health: Health) -> Self:
@@ -33,5 +30,4 @@ class EngineState(NamedTuple):
         for factor, estimate in zip(factors.T, usual, strict=False):
             np.copyto(factor, estimate, where=np.isnan(factor))
         filter_rise = columns.get("filter_drop_rise_pa", np.full(len(health), np.nan))
-        resistance_rise = columns[f"{RESISTANCE}_expected"] - 1
-        return cls(factors, severity, sd, filter_rise, resistance_rise, "back_pressure_rise_pa" in columns)
+        return cls(factors, severity, sd, filter_rise)

@@ -50,6 +50,13 @@ class Group(Enum):
     DATA = auto()
 
 
+class OwnPlot(NamedTuple):
+    """A column of the health that is drawn once there has been a finding of the kind."""
+
+    column: str
+    unit: str  # for the axis
+
+
 class KindInfo(NamedTuple):
     name: str  # in prose
     short: str  # on a plot
@@ -59,43 +66,58 @@ class KindInfo(NamedTuple):
     # "high" or "low".
     seen: str
     remedy: str
+    plots: tuple[str, ...] = ()  # that bear on it, besides those of its signals: by key, or by a signal's name
+    # How the verdict gives its size: `size_pct`, the same with its sign, or the change of its first evidence in the
+    # plant's unit. Wear, sensor faults and spots have ways of their own.
+    sized_as: Literal["pct", "signed_pct", "signal"] = "pct"
+    own_plot: OwnPlot | None = None
 
+
+# The keys of plots. That of a kind of wear, or of an `own_plot`, is "plot:" and the kind. No signal has such a name.
+OUTPUT_PLOT, HEAT_RATE_PLOT, FILTER_PLOT = "plot:output", "plot:heat_rate", "plot:filter"
 
 KINDS: dict[Kind, KindInfo] = {
     Kind.FOULING: KindInfo(
         "compressor fouling", "fouling", Group.WEAR, "warn",
         "The compressor [has|had] lost flow and efficiency (severity {size}).",
         "Plan a wash, and check the inlet filters.",
+        plots=("plot:fouling", OUTPUT_PLOT),
     ),
     Kind.EROSION: KindInfo(
         "turbine erosion", "erosion", Group.WEAR, "warn",
         "The turbine [has|had] lost efficiency and its flow capacity [has|had] changed (severity {size}).",
         "Washing will not restore it: inspect the nozzles, blades and seals at the next borescope.",
+        plots=("plot:erosion", OUTPUT_PLOT),
     ),
     Kind.POWER_TURBINE_EROSION: KindInfo(
         "power turbine erosion", "erosion", Group.WEAR, "warn",
         "The power turbine [has|had] lost efficiency and its flow capacity [has|had] changed (severity {size}).",
         "Inspect its nozzles, blades and seals at the next borescope.",
+        plots=("plot:power_turbine_erosion", OUTPUT_PLOT),
     ),
     Kind.FILTER_CLOGGING: KindInfo(
         "inlet filter clogging", "clogging", Group.WEAR, "warn",
         "At the same air flow, the inlet filter's pressure drop [is|was] {size} above that of the last clean filter.",
         "Inspect the filter house and plan a change.",
+        plots=(FILTER_PLOT, "filter_pressure_drop"),
     ),
     Kind.WASH: KindInfo(
         "compressor wash", "wash", Group.UPKEEP, "good",
         "The compressor recovered {size} of fouling at once, as after a wash.",
         "Check the maintenance log.",
+        plots=("plot:fouling", OUTPUT_PLOT),
     ),
     Kind.FILTER_CHANGE: KindInfo(
         "filter change", "new filter", Group.UPKEEP, "good",
         "At the same air flow, the inlet filter's pressure drop fell by {size} at once, as after a change of filters.",
         "If none was made, check the bypass doors and the filter's seals.",
+        plots=(FILTER_PLOT, "filter_pressure_drop"),
     ),
     Kind.BLEED_LEAK: KindInfo(
         "bleed leak", "leak", Group.ENGINE, "bad",
         "About {size} of the air flow [is suddenly not reaching|did not reach] the turbine.",
         "Check the bleed and blow-off valves, and the temperature of their lines.",
+        own_plot=OwnPlot("bleed_leak_pct", "% of air flow"),
     ),
     Kind.COMPONENT_STEP: KindInfo(
         "sudden component damage", "damage", Group.ENGINE, "bad",
@@ -136,32 +158,38 @@ KINDS: dict[Kind, KindInfo] = {
         "control change", "control", Group.PLANT, "warn",
         "At base load the controller [holds|held] the {part} {size} {way}er than before.",
         "Check whether the control constants were retuned. If they were not, check the sensors that the curve uses.",
+        plots=(OUTPUT_PLOT,), sized_as="signal",
     ),
     Kind.BACK_PRESSURE: KindInfo(
         "changed back pressure", "back pressure", Group.PLANT, "warn",
         "At the same flow, the exhaust's back pressure [is|was] {size} {way}er than in the baseline.",
         "Check the boiler's tubes, the catalyst, the silencer and the dampers.",
+        sized_as="signal",
     ),
     Kind.FUEL_QUALITY: KindInfo(
         "changed fuel quality", "fuel", Group.PLANT, "warn",
         "The fuel [gives|gave] the engine {size} {more} heat for each kilogram metered than in the baseline.",
         "Check the gas analysis and the fuel heater. If they are as usual, check the fuel meter.",
+        plots=(HEAT_RATE_PLOT,), sized_as="signed_pct",
     ),
     Kind.OPERATING_MODE: KindInfo(
         "unlogged operating mode", "mode", Group.PLANT, "note",
         "Something that is not logged [switches|switched] on and off.",
         "Add its tag to the unit file.",
+        plots=("power", "fuel_flow", "exhaust_temperature"),
     ),
     Kind.DATA_FROZEN: KindInfo(
         "frozen data", "frozen", Group.DATA, "warn",
         "All signals [stand|stood] still together, so the rows [are|were] left out.",
         "Check the historian and its link to the control system.",
+        plots=("power", "exhaust_temperature"),
     ),
     Kind.DATA_LEFT_OUT: KindInfo(
         "rows left out", "left out", Group.DATA, "note",
         "Bad readings [have|had] misled the analysis, so it went back to what it knew before these rows. Do not rely on"
         " the wear and the findings that it gave for them.",
         "Check the sensors that were faulty then.",
+        plots=("plot:fouling", "plot:erosion"),
     ),
     Kind.COLD_SPOT: KindInfo(
         "cold spot", "cold spot", Group.ENGINE, "warn",

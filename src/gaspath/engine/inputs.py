@@ -1,5 +1,6 @@
 """What acts on the engine: its inputs from outside, and the deviation factors of its health."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -49,3 +50,9 @@ def input_table(**given: ArrayLike) -> FloatArray:
     for column, values in enumerate(Inputs(**given)):  # type: ignore[arg-type]
         table[..., column] = values
     return table.reshape(-1, len(INPUTS))
+
+
+def add_to_inputs(table: FloatArray, changes: Mapping[str, FloatArray | float], sign: int = 1) -> None:
+    """Change rows of inputs in place, by name."""
+    for name, change in changes.items():
+        table[:, INPUTS.index(name)] += sign * change

@@ -7,28 +7,14 @@ import numpy as np
 from gaspath.advice.record import Record
 from gaspath.advice.signatures import Signature, signatures
 from gaspath.domain.clock import DAY, to_micros
-from gaspath.domain.findings import SENSOR_FAULTS, Finding, Kind
+from gaspath.domain.findings import KINDS, SENSOR_FAULTS, WEAR, Finding, Kind
 from gaspath.report.local_time import wall_clock
 
-OUTPUT_PLOT, HEAT_RATE_PLOT, FILTER_PLOT = "plot:output", "plot:heat_rate", "plot:filter"  # no signal has such a name
 SPREAD_PLOT, RING_PLOT = "plot:spread", "plot:ring"
 _AROUND = 4 * DAY  # on each side, to see how things were
 _LONGEST = 14 * DAY  # of an abrupt fault that is shown; its onset tells most
 _MOST_SIGNALS = 4
-_PLOTS = {
-    Kind.FOULING: ("plot:fouling", OUTPUT_PLOT),
-    Kind.EROSION: ("plot:erosion", OUTPUT_PLOT),
-    Kind.POWER_TURBINE_EROSION: ("plot:power_turbine_erosion", OUTPUT_PLOT),
-    Kind.WASH: ("plot:fouling", OUTPUT_PLOT),
-    Kind.FILTER_CLOGGING: (FILTER_PLOT, "filter_pressure_drop"),
-    Kind.FILTER_CHANGE: (FILTER_PLOT, "filter_pressure_drop"),
-    Kind.CONTROL_CHANGE: (OUTPUT_PLOT,),
-    Kind.FUEL_QUALITY: (HEAT_RATE_PLOT,),
-    Kind.OPERATING_MODE: ("power", "fuel_flow", "exhaust_temperature"),
-    Kind.DATA_FROZEN: ("power", "exhaust_temperature"),
-    Kind.DATA_LEFT_OUT: ("plot:fouling", "plot:erosion"),
-}
-_GRADUAL = (Kind.FOULING, Kind.EROSION, Kind.POWER_TURBINE_EROSION, Kind.FILTER_CLOGGING, Kind.SENSOR_DRIFT)
+_GRADUAL = WEAR | {Kind.SENSOR_DRIFT}
 
 
 class Case(NamedTuple):
@@ -56,4 +42,6 @@ def case_of(record: Record, finding: Finding) -> Case:
     others = [each.signal for each in finding.evidence[: 1 if finding.kind in SENSOR_FAULTS else _MOST_SIGNALS]]
     own = [RING_PLOT, SPREAD_PLOT] if finding.column and record.unit.ring and record.unit.ring.signal in own else own
     period = wall_clock(np.array(period_of(record, finding)), record.unit.zone) // 1000
-    return Case(period.tolist(), list(dict.fromkeys([*own, *others, *_PLOTS.get(finding.kind, ())])), moved, rivals)
+    info = KINDS[finding.kind]
+    plots = [*own, *[f"plot:{finding.kind}"] * bool(info.own_plot), *others, *info.plots]
+    return Case(period.tolist(), list(dict.fromkeys(plots)), moved, rivals)

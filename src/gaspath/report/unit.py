@@ -4,7 +4,7 @@ from typing import Any
 
 import jinja2
 
-from gaspath.advice.costs import CAUSES
+from gaspath.advice.causes import CAUSES
 from gaspath.advice.record import Record
 from gaspath.advice.summary import Advice
 from gaspath.advice.verdict import open_findings, tone_of

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gaspath.advice.causes import effects_by_kind
 from gaspath.advice.estimate import SIGMAS
 from gaspath.advice.forecast import Projection
 from gaspath.advice.performance import HEAT_RATE, OUTPUT
@@ -15,14 +16,25 @@ from gaspath.advice.summary import Advice
 from gaspath.diagnosis.estimates import wear_of
 from gaspath.domain.arrays import IntArray
 from gaspath.domain.clock import DAY, to_micros
-from gaspath.domain.findings import KINDS, UPKEEP, WEAR, Finding, Group, Kind
+from gaspath.domain.findings import (
+    FILTER_PLOT,
+    HEAT_RATE_PLOT,
+    KINDS,
+    OUTPUT_PLOT,
+    SPOTS,
+    UPKEEP,
+    WEAR,
+    Finding,
+    Group,
+    Kind,
+)
 from gaspath.domain.health import LEVEL_EDGES_PCT, LEVELS, Status
 from gaspath.domain.signals import label
 from gaspath.report.answers import PlantUnits, in_drop_units
-from gaspath.report.evidence import FILTER_PLOT, HEAT_RATE_PLOT, OUTPUT_PLOT, period_of
+from gaspath.report.evidence import period_of
 from gaspath.report.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TEAL, Plot
 
-_ABRUPT = frozenset({Kind.BLEED_LEAK, Kind.COMPONENT_STEP, Kind.UNEXPLAINED})
+_ABRUPT = frozenset(kind for kind in Kind if KINDS[kind].group is Group.ENGINE) - SPOTS  # that the gas path shows
 _STATE_COLOURS = ("#dde3e9", "#9cc3e6", "#f2cf66", ORANGE, RED, PURPLE, TEAL)
 _MOST_MARKED = 200  # episodes on one plot; more would slow the page
 _FORECAST_DAYS = 30  # as in the text; every plot leaves this much room
@@ -35,7 +47,7 @@ class UnitPlots:
     units: PlantUnits
 
     def wear(self) -> list[Plot]:
-        """Each kind that can be measured, with its band and levels, and then the filter and any leak."""
+        """Each kind that can be measured, with its band and levels, then the filter and any faults."""
         columns, plots = self.record.health.columns, []
         for wear in wear_of(self.record.calibration.engine.factors):
             if self._known(f"{wear.kind}_pct"):
@@ -46,9 +58,11 @@ class UnitPlots:
                 plots.append(self._with_levels(plot, wear.kind, float(np.nanmax(size))))
         if self._known("filter_drop_corrected_pa"):
             plots.append(self._filter())
-        if any(finding.kind == Kind.BLEED_LEAK for finding in self.record.findings) and self._known("bleed_leak_pct"):
-            plot = self._plot("Bleed leak", "% of air flow", height=200)
-            plots.append(self._marked(plot.line(self._time, columns["bleed_leak_pct"], "leak", RED), {Kind.BLEED_LEAK}))
+        for kind, info in KINDS.items():
+            if info.own_plot and self.record.of_kind(kind) and self._known(info.own_plot.column):
+                plot = self._plot(info.name.capitalize(), info.own_plot.unit, 200, f"plot:{kind}")
+                plot.line(self._time, columns[info.own_plot.column], info.short, RED)
+                plots.append(self._marked(plot, {kind}))
         return plots
 
     def performance(self) -> list[Plot]:
@@ -70,7 +84,7 @@ class UnitPlots:
             plot.line(self._time, trend, "trend" if read else "modelled", BLUE).level(0)
             # An axis fitted to a healthy engine's noise would make it look ill.
             plot.layout["yaxis"] = {"autorangeoptions": {"include": [-least_range, least_range]}, "zeroline": False}
-            plots.append(self._marked(plot, {*UPKEEP, Kind.BACK_PRESSURE, cause, *_ABRUPT}))
+            plots.append(self._marked(plot, {*UPKEEP, *effects_by_kind(), cause, *_ABRUPT}))
         return plots
 
     def factors(self) -> list[Plot]:

@@ -20,11 +20,11 @@ from gaspath.diagnosis.preparation.weather import correction_terms
 from gaspath.diagnosis.preparation.wiring import INJECTIONS, VANES
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.unit import Reference
-from gaspath.engine.inputs import HEATING_VALUE, INPUTS
+from gaspath.engine.inputs import HEATING_VALUE, INPUTS, add_to_inputs
 from gaspath.engine.model import Engine
 
 FILTER_RISE = "filter_drop_rise_pa"  # the inlet filter's column of health
-_INLET, _AMBIENT, _RESISTANCE = (INPUTS.index(n) for n in ("inlet_pressure", "ambient_pressure", "exhaust_resistance"))
+_INLET, _AMBIENT = INPUTS.index("inlet_pressure"), INPUTS.index("ambient_pressure")
 _HEAT_RATE_SHARE = 0.5  # the weather moves heat rate by this share of what it moves output
 _LOAD_SPAN = 0.3  # of base load; the load's terms are 1 at this distance from it
 # Standard deviations of the heat rate's error by load, its square and cube, load by weather, and the vanes.
@@ -71,7 +71,7 @@ class Diagnosed(NamedTuple):
     def at_reference(self, plant: MeasurementModel, reference: Reference) -> LogPerformance:
         """Base load in the reference weather, with each hour's wear, filter and back pressure."""
         resistance = self.drivers[:, plant.wiring.drivers.index(RESISTANCE)]
-        return rating(plant, reference, self.factors, self.filter_rise, resistance)
+        return rating(plant, reference, self.factors, self.filter_rise, {RESISTANCE: resistance - 1})
 
 
 def rating(
@@ -79,13 +79,17 @@ def rating(
     reference: Reference,
     factors: FloatArray,
     filter_rise: FloatArray | float = 0.0,
-    resistance: FloatArray | float = 1.0,
+    changes: Mapping[str, FloatArray | float] | None = None,
 ) -> LogPerformance:
-    """Base load in the reference weather for each row of factors, with a filter's drop risen by so many pascals."""
+    """Base load in the reference weather for each row of factors, with a filter's drop risen by so many pascals.
+
+    `changes` are added to the engine's inputs of those names.
+    """
     engine = plant.engine
     inputs = engine.conditions(reference.temperature, reference.pressure, reference.relative_humidity, 0.0)
     inputs = np.repeat(inputs, len(factors), axis=0)
-    inputs[:, _INLET], inputs[:, _RESISTANCE] = reference.pressure * inlet_recovery(plant) - filter_rise, resistance
+    inputs[:, _INLET] = reference.pressure * inlet_recovery(plant) - filter_rise
+    add_to_inputs(inputs, changes or {})
     return log_performance(engine, inputs[:, HEATING_VALUE], engine.base_load(inputs, factors))
 
 
