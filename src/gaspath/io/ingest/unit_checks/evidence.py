@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
+from gaspath.diagnosis.preparation.running import loaded_and_resting
+from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import to_micros
 from gaspath.domain.signals import SIGNALS
 from gaspath.domain.units import ATMOSPHERE, find_measure, measures
@@ -44,9 +45,8 @@ class ColumnEvidence:
 def gather_evidence(samples: SeriesSet, unit_file: UnitFile) -> Iterator[ColumnEvidence]:
     channels = [channel for channel in unit_file.channels.values() if channel.signal in SIGNALS and channel.columns]
     time, logged = _thinned(samples, [column for channel in channels for column in channel.columns], unit_file)
-    loaded, resting = _load_states(
-        {channel.signal: (channel, logged[channel.columns[0]]) for channel in channels}, unit_file, len(time)
-    )
+    declared = {each.signal: logged[each.columns[0]] * each.scale + each.offset for each in channels}
+    loaded, resting = loaded_and_resting(unit_file.unit, declared, len(time))
     barometer = unit_file.unit.constants.get("ambient_pressure", ATMOSPHERE)
     if ambient := unit_file.channels.get("ambient_pressure"):
         readings = logged[ambient.columns[0]] * ambient.scale if ambient.columns else np.zeros(0)
@@ -81,27 +81,6 @@ def _last_values(track: Series, time: IntArray) -> FloatArray:
     rows = slice(None) if np.array_equal(track.time, time) else np.searchsorted(track.time[1:], time, side="right")
     values = track.value[rows]
     return np.where(np.isinf(values), np.nan, values)
-
-
-def _load_states(
-    logged: dict[str, tuple[Channel, FloatArray]], unit_file: UnitFile, count: int
-) -> tuple[BoolArray, BoolArray]:
-    """Rows at good load, and rows at rest. Any one unit may be wrong, so this goes by majority."""
-    sheet = unit_file.unit.sheet
-    marks = {
-        "power": 0.2 * sheet.power,
-        "compressor_exit_pressure": 0.3 * sheet.pressure_ratio * ATMOSPHERE,
-        "exhaust_temperature": 0.65 * sheet.exhaust_temperature,
-        "compressor_exit_temperature": 430.0,
-        "fuel_flow": 0.2 * sheet.power / sheet.efficiency / (unit_file.unit.fuel.lower_heating_value or 48e6),
-    }
-    ayes, noes = np.zeros(count), np.zeros(count)
-    for signal in filter(logged.__contains__, marks):
-        channel, values = logged[signal]
-        si = values * channel.scale + channel.offset
-        ayes += si > marks[signal]
-        noes += si <= marks[signal]
-    return (ayes >= noes) & (ayes > 0), (ayes == 0) & (noes > 1)
 
 
 def is_alive(logged: FloatArray) -> bool:

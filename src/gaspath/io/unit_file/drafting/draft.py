@@ -178,7 +178,7 @@ def _clock(draft: Draft, table: Table, guesser: Guesser, origin: str, options: E
         if table.dates_in_doubt:
             draft.leave_open('# format = "%d/%m/%Y %H:%M"', "does the day or the month come first?")
     draft.section("baseline", "The reference for wear: best just after an overhaul or an offline wash.")
-    for key, moment in zip(("start", "end"), propose_baseline(time, guesser.running), strict=True):
+    for key, moment in zip(("start", "end"), propose_baseline(time, guesser.loaded), strict=True):
         draft.lines.append(f"{key} = {to_datetime(moment):%Y-%m-%d}  # GUESS: the first weeks of running")
 
 

@@ -58,14 +58,14 @@ def estimate_sheet(guesser: Guesser) -> SheetEstimate:
         pressure_ratio=ratio,
         exhaust_temperature=rated.get("exhaust_temperature"),
         exhaust_flow=rated.get("exhaust_flow") or 1.02 * rated.get("air_flow", 0) or None,
-        guide_vanes="guide_vane_position" in guesser.guesses or _stays_hot(iso, guesser.running),
+        guide_vanes="guide_vane_position" in guesser.guesses or _stays_hot(iso, guesser.loaded),
         speeds={name: speed for name, speed in speeds.items() if speed and guesser.guesses[name].measure.name != "%"},
     )
 
 
-def propose_baseline(time: IntArray, running: BoolArray) -> tuple[int, int]:
+def propose_baseline(time: IntArray, loaded: BoolArray) -> tuple[int, int]:
     """Four weeks from the first run; more if it ran little, less if that would leave nothing to diagnose."""
-    hours = np.unique((time[running] if running.any() else time) // HOUR) * HOUR
+    hours = np.unique((time[loaded] if loaded.any() else time) // HOUR) * HOUR
     start = int(hours[0]) // DAY * DAY
     enough = int(hours[min(_BASELINE_HOURS, len(hours) - 1)])
     end = min(max(start + _BASELINE_DAYS * DAY, enough), int(hours[len(hours) // 2]))
@@ -80,7 +80,7 @@ def _inlet_temperature(guesser: Guesser) -> FloatArray:
     for signal in ("compressor_inlet_temperature", "ambient_temperature"):
         if signal in guesser.guesses:
             return guesser.si(signal)
-    return np.full(len(guesser.running), ISO_TEMPERATURE)
+    return np.full(len(guesser.loaded), ISO_TEMPERATURE)
 
 
 def _at_iso(guesser: Guesser, signal: str) -> FloatArray:
@@ -92,8 +92,8 @@ def _at_iso(guesser: Guesser, signal: str) -> FloatArray:
 def _base_load(guesser: Guesser, iso: dict[str, FloatArray]) -> BoolArray:
     """The most loaded rows, near 15 degC if there are enough, so that the typical lapse rates matter little."""
     load = next((iso[name] for name in ("power", "fuel_flow", "compressor_exit_pressure") if name in iso), None)
-    if load is None or not (rows := guesser.running & np.isfinite(load)).any():
-        return guesser.running
+    if load is None or not (rows := guesser.loaded & np.isfinite(load)).any():
+        return guesser.loaded
     # The engine is least worn at the start, so the first part will do if it reaches nearly the same load.
     early = rows & (np.cumsum(rows) <= rows.sum() / 4)
     if early.sum() >= 400 and np.quantile(load[early], 0.98) > 0.93 * np.quantile(load[rows], 0.98):
@@ -107,11 +107,11 @@ def _typical_efficiency(power: float, pressure_ratio: float) -> float:
     return float(np.clip(0.355 * (pressure_ratio / 15) ** 0.22 * min(power / 100e6, 1) ** 0.035, 0.2, 0.43))
 
 
-def _stays_hot(iso: dict[str, FloatArray], running: BoolArray) -> bool:
+def _stays_hot(iso: dict[str, FloatArray], loaded: BoolArray) -> bool:
     """Without guide vanes the exhaust cools by some 40 % of its temperature from full load to none."""
     if "power" not in iso or "exhaust_temperature" not in iso:
         return False
-    rows = running & np.isfinite(iso["power"] + iso["exhaust_temperature"])
+    rows = loaded & np.isfinite(iso["power"] + iso["exhaust_temperature"])
     load, heat = iso["power"][rows], iso["exhaust_temperature"][rows]
     if len(load) < 20 or np.std(load) < 0.02 * np.mean(load):
         return False

@@ -42,14 +42,15 @@ class Guesser:
     headings: dict[str, str | None]
     burns_liquid: bool = False  # as its main fuel
     guesses: dict[str, Guess] = field(default_factory=dict)
-    running: BoolArray = field(init=False)
+    loaded: BoolArray = field(init=False)
     stopped: BoolArray = field(init=False)
 
     def __post_init__(self) -> None:
+        # Neither units nor rating are known yet, so one signal is judged against its own top.
         signs = ("power", "fuel_flow", "compressor_exit_pressure", "gas_generator_speed", "exhaust_temperature")
         load = self.logged[next((name for name in signs if name in self.logged), next(iter(self.logged)))]
         top = np.nanquantile(load, 0.99)
-        self.running, self.stopped = load > 0.3 * top, load < 0.01 * top
+        self.loaded, self.stopped = load > 0.3 * top, load < 0.01 * top
         first: tuple[str, ...] = (
             "ambient_pressure",
             "exhaust_temperature",
@@ -89,7 +90,7 @@ class Guesser:
 
     def usual(self, values: FloatArray) -> float:
         """The median under load."""
-        loaded = values[self.running & ~np.isnan(values)]
+        loaded = values[self.loaded & ~np.isnan(values)]
         return float(np.nanmedian(loaded if len(loaded) else values))
 
     def _guess(self, signal: str) -> Guess:
@@ -116,7 +117,7 @@ class Guesser:
         return Guess(measure, bool(stated), None)
 
     def _near_barometer(self, signal: str, stated: Measure | None) -> Guess:
-        readings = self.logged[signal][self.running & ~np.isnan(self.logged[signal])]
+        readings = self.logged[signal][self.loaded & ~np.isnan(self.logged[signal])]
         usual = self.usual(self.logged[signal])
         absolute = stated or _nearest(signal, usual, self.barometer, ("kPa", "mbar", "bar", "psi", "inHg", "Pa", "MPa"))
         steady = not len(readings) or np.ptp(np.quantile(readings, [0.1, 0.9])) < 0.06 * usual
@@ -171,7 +172,7 @@ class Guesser:
     def _flow_unit(self, signal: str) -> Measure:
         # A second fuel or an injection flows only at times.
         logged = np.nan_to_num(self.logged[signal])
-        flowing = self.running & (logged > 0.2 * np.quantile(logged, 0.999)) & (logged > 0)
+        flowing = self.loaded & (logged > 0.2 * np.quantile(logged, 0.999)) & (logged > 0)
         like_fuel = self.guesses["fuel_flow"].measure if "fuel_flow" in self.guesses else None
         by_mass = (like_fuel.name,) if like_fuel and like_fuel.amount == "kg" else ()
         if "power" not in self.guesses or not np.isfinite(self.si("power")[flowing]).any():

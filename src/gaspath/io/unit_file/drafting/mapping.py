@@ -75,7 +75,7 @@ def _is_flag(values: FloatArray) -> bool:
 
 def _spread(guesser: Guesser, signal: str) -> float:
     """Under load, as a share of the usual reading. NaN if the signal is not logged."""
-    values = guesser.logged[signal][guesser.running] if signal in guesser.logged else np.zeros(0)
+    values = guesser.logged[signal][guesser.loaded] if signal in guesser.logged else np.zeros(0)
     if not np.isfinite(values).any() or not guesser.usual(guesser.logged[signal]):
         return np.nan
     return float(np.ptp(np.nanquantile(values, [0.05, 0.95])) / abs(guesser.usual(guesser.logged[signal])))
