@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gaspath.advice.estimate import SIGMAS, Estimate
-from gaspath.advice.record import group_means
+from gaspath.diagnosis.preparation.averaging import means_of
 from gaspath.diagnosis.preparation.screening import within
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import HOUR, to_datetime, to_micros
@@ -120,11 +120,11 @@ def compare(unit: Unit, readings: Readings, logged: IntArray, period: Period, ag
 def _hours(unit: Unit, rows: Readings, periods: Sequence[Period], stated: Guarantee, part_load: bool) -> _Hours:
     work = np.array([to_micros(job.time) for job in unit.maintenance], np.int64)
     edges = np.sort([*work, *(to_micros(edge) for period in periods for edge in (period.start, period.end))])
+    # Unlike the diagnosis, a test must cut its hours at the periods' edges, and keep the parts.
     keys = np.stack([rows.time // HOUR, np.searchsorted(edges, rows.time, side="right")])
     hour = np.cumsum(np.diff(keys, prepend=keys[:, :1]).any(axis=0)).astype(np.int64)
-    firsts = rows[np.flatnonzero(np.diff(hour, prepend=-1))]
-    means = np.column_stack([group_means(hour, column, len(firsts.time)) for column in rows.table.T])
-    readings = replace(firsts, table=means)
+    first = np.flatnonzero(np.diff(hour, prepend=-1))
+    readings = replace(rows[first], table=means_of(rows.table, first, np.append(first, len(hour))[1:] - 1))
     corrected = correct(readings, stated, unit.curves, part_load)
     learnt, values = [], corrected.values.copy()
     for figure, ((terms, spreads), usual) in enumerate(zip(corrected.terms, USUAL_SCATTER, strict=True)):

@@ -54,11 +54,16 @@ class Averager:
         first, last, begun, self.covered = _cut(time[used], cover[used], self.last_used, self.covered, -waited)
         self.waiting = np.concatenate([earlier[begun + waited :], table[max(begun, 0) :]])
         self.last_used = int(time[used[-1]]) if len(used) else self.last_used
-        totals, counts = np.zeros((2, len(first), table.shape[1]))
-        _add_up(earlier, table, first, last, totals, counts)
-        # A mean needs half of its rows: fewer would not stand for the same hour as the other signals.
-        means = totals / np.where(2 * counts > (last - first)[:, None], counts, np.nan)
-        return HourlyMeans(means, used[last], last == first)
+        return HourlyMeans(means_of(table, first, last, earlier), used[last], last == first)
+
+
+def means_of(table: FloatArray, first: IntArray, last: IntArray, earlier: FloatArray | None = None) -> FloatArray:
+    """Each column's mean from each first row to each last. Rows before the table's first are the last of `earlier`."""
+    table = np.ascontiguousarray(table)
+    totals, counts = np.zeros((2, len(first), table.shape[1]))
+    _add_up(table[:0] if earlier is None else earlier, table, first, last, totals, counts)
+    # A mean needs half of its rows: fewer would not stand for the same hour as the other signals.
+    return np.asarray(totals / np.where(2 * counts > (last - first)[:, None], counts, np.nan))
 
 
 @kernel
@@ -83,7 +88,7 @@ def _cut(
 def _add_up(
     earlier: FloatArray, table: FloatArray, first: IntArray, last: IntArray, totals: FloatArray, counts: FloatArray
 ) -> None:
-    """Each hour's known values. Rows before the table's first are the last of `earlier`."""
+    """Each hour's known values."""
     for hour in range(len(first)):
         for row in range(first[hour], last[hour] + 1):
             values = earlier[row] if row < 0 else table[row]
