@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from gaspath.advice.causes import CAUSES, CauseInfo, Effect
 from gaspath.advice.condition import by_cause
 from gaspath.advice.ranking import FleetUnit
 from gaspath.advice.summary import advise
@@ -130,3 +131,20 @@ def test_a_control_change_counts_only_within_its_episodes(full):
     (part,) = [part for part in advise(record).summary.per_running_day.parts if part.cause == "control_change"]
     assert part.lost_output_pct.value == pytest.approx(1.5, abs=0.1)
     assert part.extra_fuel_pct.value == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize(("target", "size"), [("turbine_efficiency", -0.003), ("inlet_pressure", -1000.0)])
+def test_a_line_in_the_table_of_causes_prices_a_fault(full, monkeypatch, target, size):
+    record, summary, _ = full
+    effect = Effect(target, "new_fault", scale=10)
+    monkeypatch.setitem(CAUSES, "new", CauseInfo("New", "recoverable", "mend", Kind.HOT_SPOT, effect))
+    assert "new" not in by_cause(record, record.diagnosed[-1:])
+    columns = record.health.columns | {"new_fault": np.full(len(record.health), 10 * size)}
+    costs = advise(replace(record, health=replace(record.health, columns=columns))).summary.per_running_day
+    before, after = ({p.cause: p.lost_output_pct.value for p in c.parts} for c in (summary.per_running_day, costs))
+    engine = record.calibration.engine
+    inputs, factors = engine.conditions(288.15, 101325.0, 0.6, 0.0), size * np.equal(engine.factors, target)
+    faulty = engine.base_load(inputs + size * np.equal(engine.INPUTS, target), factors) / engine.base_load(inputs)
+    assert after["new"] == pytest.approx(100 * (1 - faulty[0, engine.outputs.index("power")]), abs=0.05)
+    source = "erosion" if target == "turbine_efficiency" else "unexplained"
+    assert after["new"] + after[source] == pytest.approx(before[source], abs=0.1)

@@ -1,5 +1,6 @@
 import json
-from datetime import date, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,8 @@ from typer.testing import CliRunner
 
 import gaspath
 from gaspath.cli.main import app
+from gaspath.domain.clock import DAY
+from gaspath.domain.unit import Maintenance
 
 PRICES = '\n[costs]\ncurrency = "=1+1"\nfuel_per_gj = 8\n'
 FEBRUARY = slice(31 * 24, 59 * 24)
@@ -79,3 +82,18 @@ def test_steam_gives_back_about_half_of_the_extra_fuels_cost(reported, washed):
 def test_a_period_without_rows_is_refused(washed):
     with pytest.raises(gaspath.InputError, match="The data runs from 2025-01-01 to 2025-03-21"):
         gaspath.diagnose(washed[0] / "data.csv", washed[0] / "unit.toml", start=date(2026, 1, 1))
+
+
+@pytest.mark.parametrize("overhaul", [False, True])
+def test_the_months_rest_on_the_baseline_that_the_summary_gives(washed, overhaul):
+    found = gaspath.diagnose(washed[0] / "data.csv", washed[0] / "unit.toml")
+    record, columns = found.record, found.record.health.columns
+    # As if the corrections to the reference weather had been learnt anew, by 1 % a month.
+    implied = 100 + (record.health.time - record.health.time[0]) / (30 * DAY)
+    columns["corrected_output_mw"][:] = implied * (1 + columns["corrected_output_pct"] / 100)
+    jobs = (Maintenance(datetime(2025, 3, 1, tzinfo=UTC), "overhaul"),) * overhaul
+    found = replace(found, record=replace(record, unit=replace(record.unit, maintenance=jobs)))
+    now, before = found.summary.performance.baseline_power_mw, implied[58 * 24] if overhaul else implied[-1]
+    baselines = [month.output_mw / (1 + month.output_change_pct / 100) for month in found.months]
+    assert now == pytest.approx(implied[-1])
+    assert baselines == pytest.approx([before, before, now], abs=0.01)

@@ -107,7 +107,7 @@ def test_a_finding_opens_on_its_days_with_the_signals_that_moved(plant, result, 
     page.locator("#open .finding > summary").first.click()
     page.wait_for_selector("body[data-drawn] .copies .plot .trace")
     captions = page.locator(".copies figcaption").all_text_contents()
-    assert [text.lower() for text in captions] == [label(each.signal) for each in leak.evidence[:4]]
+    assert [text.lower() for text in captions] == [*(label(each.signal) for each in leak.evidence[:4]), "bleed leak"]
     assert page.locator("#period input").first.input_value() == f"{leak.start - timedelta(days=4):%Y-%m-%d}"
 
     # What is drawn is health.csv and the export, row by row, but the expected values leave the leak out.

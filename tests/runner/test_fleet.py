@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -124,3 +126,8 @@ def test_what_a_unit_had_set_aside_is_said_in_the_terminal(tmp_path):
         arguments = ["fleet", str(tmp_path / "fleet"), "--out", str(tmp_path / "out"), "--workers", "1"]
         printed = CliRunner().invoke(app, arguments).stdout
         assert "GT1: " in printed and "1970" in printed
+
+
+def test_only_the_workers_load_the_engine():
+    check = "import sys, gaspath.runner.fleet; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -8,8 +8,8 @@ import numpy as np
 
 from gaspath.advice.estimate import Estimate
 from gaspath.advice.record import Record
-from gaspath.domain.arrays import IntArray
-from gaspath.domain.clock import to_datetime
+from gaspath.domain.arrays import FloatArray, IntArray
+from gaspath.domain.clock import to_datetime, to_micros
 from gaspath.domain.findings import SENSOR_FAULTS
 from gaspath.domain.unit import Reference
 
@@ -67,9 +67,22 @@ def corrected(record: Record) -> Corrected | None:
 
 
 def baseline_of(record: Record, figure: str, unit: str) -> float | None:
-    """A figure's value in the baseline, in "mw" or "kj_per_kwh"."""
-    change, now = record.latest(f"{figure}_pct"), record.latest(f"{figure}_{unit}")
-    return None if change is None or now is None else now / (1 + change / 100)
+    """A figure's value in the present baseline, in "mw" or "kj_per_kwh"."""
+    values = baselines_of(record, figure, unit, record.diagnosed[-1:])
+    return float(values[0]) if np.isfinite(values).any() else None
+
+
+def baselines_of(record: Record, figure: str, unit: str, rows: IntArray) -> FloatArray:
+    """As `baseline_of`, for each of these diagnosed rows. They differ only across an overhaul, which sets a new one.
+
+    The corrections to the reference weather are learnt for as long as the unit runs, so each row of the health implies
+    a slightly different baseline. The last is the best informed.
+    """
+    later = [job for job in record.unit.maintenance if job.kind == "overhaul" and job.time >= record.unit.baseline.end]
+    ends = np.sort([*(record.index(to_micros(job.time)) for job in later), len(record.health)])
+    last = record.diagnosed[np.searchsorted(record.diagnosed, ends[np.searchsorted(ends, rows, side="right")]) - 1]
+    columns = record.health.columns
+    return np.asarray(columns[f"{figure}_{unit}"][last] / (1 + columns[f"{figure}_pct"][last] / 100))
 
 
 def _figure(record: Record, name: str, unit: str, meters: tuple[str, ...], rows: IntArray) -> _Figure:

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from gaspath.advice.costs import Breakdown, cost_of, lag_of
-from gaspath.advice.performance import HEAT_RATE, OUTPUT
+from gaspath.advice.performance import HEAT_RATE, OUTPUT, baselines_of
 from gaspath.advice.record import Record
 from gaspath.domain.arrays import IntArray
 from gaspath.domain.health import Status
@@ -59,8 +59,9 @@ def by_month(record: Record, local: IntArray, was_running: bool = True) -> list[
 
 
 def _corrected(record: Record, rows: IntArray, figure: str, unit: str) -> tuple[float | None, float | None]:
-    change, size = (record.health.columns[f"{figure}_{each}"][rows] for each in ("pct", unit))
+    change = record.health.columns[f"{figure}_pct"][rows]
     if np.isnan(change).all():
         return None, None
     mean = float(np.nanmean(change)) + lag_of(record, figure, rows)
-    return float(np.nanmean(size / (100 + change))) * (100 + mean), mean
+    baselines = baselines_of(record, figure, unit, rows)
+    return float(np.nanmean(baselines)) * (1 + mean / 100) if np.isfinite(baselines).any() else None, mean

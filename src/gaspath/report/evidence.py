@@ -43,5 +43,5 @@ def case_of(record: Record, finding: Finding) -> Case:
     own = [RING_PLOT, SPREAD_PLOT] if finding.column and record.unit.ring and record.unit.ring.signal in own else own
     period = wall_clock(np.array(period_of(record, finding)), record.unit.zone) // 1000
     info = KINDS[finding.kind]
-    plots = [*own, *[f"plot:{finding.kind}"] * bool(info.own_plot), *others, *info.plots]
+    plots = [*own, *others, *[f"plot:{finding.kind}"] * bool(info.own_plot), *info.plots]
     return Case(period.tolist(), list(dict.fromkeys(plots)), moved, rivals)
