@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from datetime import timedelta
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from gaspath.diagnosis import fold
 from gaspath.domain.errors import InputError
 from gaspath.domain.findings import Kind
-from gaspath.domain.health import Health, Status
+from gaspath.domain.health import Status
 from gaspath.domain.unit import Exclusion, Maintenance, Period
 from gaspath.simulation.histories.scenario import SINGLE_SHAFT_WITH_VANES, Filter, Leak, SensorFault, Stop, Wash, Wear
 
@@ -39,24 +38,15 @@ def period(history, first, end):
     [{}, {"step_minutes": 10}, {"sheet": SINGLE_SHAFT_WITH_VANES, "without": ("guide_vane_position",)}],
     ids=["hourly", "ten-minute", "hidden-vanes"],
 )
-def test_any_split_of_the_rows_gives_the_same_answer(worn, track, changes):
+def test_any_split_of_the_rows_gives_the_same_answer(worn, track, same_in_pieces, changes):
     history, rng = worn(**BUSY, **changes), np.random.default_rng(0)
     unit = replace(history.unit, maintenance=(Maintenance(period(history, 1500, 1501).start, "wash"),))
     whole = track(history, maintenance=unit.maintenance)
     assert len(whole.abrupt) >= 6
 
     cuts = rng.integers(len(history.rows), size=120)
-    cuts = np.sort([0, *cuts, *np.minimum(cuts[:60] + 1, len(history.rows)), cuts[0], len(history.rows)])
-    state, pieces, findings = fold.calibrate(unit, history.rows), [], {}
-    for first, end in pairwise(cuts):
-        state, health, changed = fold.step(state, history.rows[first:end])
-        pieces.append(health)
-        findings |= {finding.id: finding for finding in changed}
-    health = Health.join(pieces)
-    np.testing.assert_array_equal(health.status, whole.health.status)
-    for name, values in whole.health.columns.items():
-        np.testing.assert_allclose(health.columns[name], values, rtol=1e-9, atol=1e-9, err_msg=name)
-    assert findings == {finding.id: finding for finding in whole.findings}
+    cuts = np.sort([*cuts, *np.minimum(cuts[:60] + 1, len(history.rows)), cuts[0]])
+    same_in_pieces(whole, history.rows, cuts, tolerance=1e-9)
 
 
 def test_a_step_leaves_the_state_that_it_was_given_alone(worn):

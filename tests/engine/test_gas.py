@@ -51,21 +51,21 @@ def test_properties_agree_with_cantera(cantera, composition, water, heat):
     assert ours[0] == pytest.approx(ct.gas_constant / cantera.mean_molecular_weight, rel=2e-4)
     for temperature in np.linspace(230, 1800, 158):
         cantera.TP = temperature, 1e5
-        level = gas.level_of(temperature)
-        _, capacity, our_entropy = gas.properties(ours, level)
+        log_t = gas.log_temperature(temperature)
+        _, capacity, our_entropy = gas.properties(ours, log_t)
         assert capacity == pytest.approx(cantera.cp, rel=0.002)
-        assert gas.enthalpy(ours, temperature, level) == pytest.approx(cantera.h - enthalpy, rel=0.002)
+        assert gas.enthalpy(ours, temperature, log_t) == pytest.approx(cantera.h - enthalpy, rel=0.002)
         assert our_entropy - gas.properties(ours, 0.0)[2] == pytest.approx(cantera.s - entropy, rel=0.002)
 
 
 @pytest.mark.parametrize(("temperature", "ratio"), [(243.0, 40.0), (320.0, 5.0), (1750.0, 1 / 25), (1100.0, 1 / 4)])
 def test_isentropic_change_agrees_with_cantera(cantera, temperature, ratio):
     cantera.TPX = temperature, 1e5, AIR
-    before, level = cantera.h, gas.level_of(temperature)
+    before, log_t = cantera.h, gas.log_temperature(temperature)
     cantera.SP = cantera.s, 1e5 * ratio
-    after = gas.isentropic_enthalpy(gas.DRY_AIR, level, np.log(ratio))
-    assert after - gas.enthalpy(gas.DRY_AIR, temperature, level) == pytest.approx(cantera.h - before, rel=5e-4)
-    assert gas.temperature_at(gas.DRY_AIR, after, temperature, level)[0] == pytest.approx(cantera.T, rel=5e-4)
+    after = gas.isentropic_enthalpy(gas.DRY_AIR, log_t, np.log(ratio))
+    assert after - gas.enthalpy(gas.DRY_AIR, temperature, log_t) == pytest.approx(cantera.h - before, rel=5e-4)
+    assert gas.temperature_at(gas.DRY_AIR, after, temperature, log_t)[0] == pytest.approx(cantera.T, rel=5e-4)
 
 
 @pytest.mark.parametrize("composition", FUELS)

@@ -40,7 +40,7 @@ def named(engine, outputs):
 
 
 def heat_of(mixture, temperature):
-    return gas.enthalpy(mixture, temperature, gas.level_of(temperature))
+    return gas.enthalpy(mixture, temperature, gas.log_temperature(temperature))
 
 
 @given(

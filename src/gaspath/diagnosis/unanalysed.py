@@ -11,6 +11,7 @@ from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.preparation.phase import Phase
 from gaspath.diagnosis.preparation.plausibility import model_rows
 from gaspath.diagnosis.preparation.sampling import Samples
+from gaspath.diagnosis.preparation.wiring import VANES
 from gaspath.domain.health import Status
 from gaspath.domain.unit import Maintenance, Unit
 
@@ -31,7 +32,7 @@ class Unanalysed:
         """The baseline's engine, and no word on wear."""
         engine, wiring, drivers = calibration.engine, calibration.wiring, samples.drivers.copy()
         if wiring.hidden_vanes:
-            drivers[:, -2] = wiring.vane_position(wiring.conditions(engine, drivers))
+            drivers[:, wiring.drivers.index(VANES)] = wiring.vane_position(wiring.conditions(engine, drivers))
         expected = model_rows(engine, wiring, drivers) + calibration.offsets
         status = np.where(np.isnan(expected[:, -1]), Status.NOT_SOLVED, Status.OK)
         unknown = np.full((len(samples), len(calibration.plant.wear)), np.nan)

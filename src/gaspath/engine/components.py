@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from gaspath.domain.kernel import inlined
 from gaspath.domain.simd import exp, sqrt
-from gaspath.engine.gas import Gas, blend, enthalpy, isentropic_enthalpy, level_of, properties, temperature_at
+from gaspath.engine.gas import Gas, blend, enthalpy, isentropic_enthalpy, log_temperature, properties, temperature_at
 
 
 class Stream(NamedTuple):
@@ -14,14 +14,14 @@ class Stream(NamedTuple):
     flow: float
     pressure: float
     temperature: float
-    level: float  # ln(temperature / 298.15 K); see `gas`
+    log_t: float  # ln(temperature / 298.15 K); see `gas`
     enthalpy: float
 
 
 @inlined
 def stream(gas: Gas, flow: float, pressure: float, temperature: float) -> Stream:
-    level = level_of(temperature)
-    return Stream(gas, flow, pressure, temperature, level, enthalpy(gas, temperature, level))
+    log_t = log_temperature(temperature)
+    return Stream(gas, flow, pressure, temperature, log_t, enthalpy(gas, temperature, log_t))
 
 
 @inlined
@@ -33,13 +33,13 @@ def corrected_flow(flow: Stream) -> float:
 @inlined
 def compress(air: Stream, log_pressure_ratio: float, efficiency: float) -> float:
     """The work done on each kilogram."""
-    return (isentropic_enthalpy(air.gas, air.level, log_pressure_ratio) - air.enthalpy) / efficiency
+    return (isentropic_enthalpy(air.gas, air.log_t, log_pressure_ratio) - air.enthalpy) / efficiency
 
 
 @inlined
-def fuel_ratio(air: Gas, air_enthalpy: float, products: Gas, heat: float, temperature: float, level: float) -> float:
+def fuel_ratio(air: Gas, air_enthalpy: float, products: Gas, heat: float, temperature: float, log_t: float) -> float:
     """The fuel, of `heat` J/kg, that brings a kilogram of air to this temperature."""
-    return (enthalpy(air, temperature, level) - air_enthalpy) / (heat - enthalpy(products, temperature, level))
+    return (enthalpy(air, temperature, log_t) - air_enthalpy) / (heat - enthalpy(products, temperature, log_t))
 
 
 @inlined
@@ -52,15 +52,15 @@ def burnt(air: Gas, products: Gas, ratio: float) -> Gas:
 @inlined
 def ideal_drop(hot: Stream, log_expansion_ratio: float) -> float:
     """The work that a loss-free turbine would get from each kilogram."""
-    return hot.enthalpy - isentropic_enthalpy(hot.gas, hot.level, -log_expansion_ratio)
+    return hot.enthalpy - isentropic_enthalpy(hot.gas, hot.log_t, -log_expansion_ratio)
 
 
 @inlined
 def expand_for_work(hot: Stream, work: float, efficiency: float, gas_after: Gas, cooling: float, cold: float) -> Stream:
     """What leaves a turbine that gives `work` J/kg, once `cooling` kg/s of air at enthalpy `cold` has joined it."""
-    ideal = temperature_at(hot.gas, hot.enthalpy - work / efficiency, hot.temperature, hot.level)[1]
-    pressure = hot.pressure * exp((properties(hot.gas, ideal)[2] - properties(hot.gas, hot.level)[2]) / hot.gas[0])
+    ideal = temperature_at(hot.gas, hot.enthalpy - work / efficiency, hot.temperature, hot.log_t)[1]
+    pressure = hot.pressure * exp((properties(hot.gas, ideal)[2] - properties(hot.gas, hot.log_t)[2]) / hot.gas[0])
     flow = hot.flow + cooling
     mixed = (hot.flow * (hot.enthalpy - work) + cooling * cold) / flow
-    temperature, level = temperature_at(gas_after, mixed, hot.temperature, hot.level)
-    return Stream(gas_after, flow, pressure, temperature, level, mixed)
+    temperature, log_t = temperature_at(gas_after, mixed, hot.temperature, hot.log_t)
+    return Stream(gas_after, flow, pressure, temperature, log_t, mixed)

@@ -10,13 +10,16 @@ from gaspath.engine.inputs import DEMAND, INPUTS, VANES
 from gaspath.engine.model import Engine
 
 VANE_SPREAD = 0.25  # how far vanes that are not logged may lie from the typical schedule
-_MOST_ROWS = 3000
-_POINTS = 40
+_MOST_ROWS, _POINTS = 3000, 40  # more of either would cost time and change the tuning little
 _NARROWEST = 0.015  # standard deviation of a group's conditions: 1.5 % of load, or 1.5 K
 _OUTLIER = 4.0  # standard deviations
 # Averaging does not remove slow drift, nor what smooth maps cannot follow.
-_LASTING_NOISE, _MODEL_ERROR = 0.2, 2e-4
+_LASTING_NOISE, _MODEL_ERROR = 0.2, 2e-4  # shares of a sample's noise, and of the output
 _FORMULA_ERROR = 3e-3  # turbine inlet temperature is not measured but worked out by the controller
+_UNTUNED_ERROR = 5e-3  # of the generic engine's outputs, by which the vanes are first estimated
+_LOAD_BY_SPEED = 6.0  # a gas generator's power goes with about this power of its speed
+# Of the log temperature, load, vanes, speed, and whether the vanes are known: rows that differ in that never mix.
+_FEATURE_WEIGHTS = (3.0, 1.0, 0.5, 2.0, 100.0)
 
 
 class Points(NamedTuple):
@@ -39,7 +42,7 @@ def condense(engine: Engine, inputs: FloatArray, measured: FloatArray, sigma: Fl
     sigma = np.nan_to_num(sigma, nan=1.0, posinf=1.0)
     free = np.isnan(inputs[:, VANES])
     if free.any():
-        inputs[free, VANES] = _estimate_vanes(engine, inputs[free], logs[free], np.hypot(sigma, 0.005))
+        inputs[free, VANES] = _estimate_vanes(engine, inputs[free], logs[free], np.hypot(sigma, _UNTUNED_ERROR))
     misses = logs - np.log(engine.predict(inputs))
     usable = np.isfinite(misses).any(axis=1)
     inputs, misses, free = inputs[usable], misses[usable], free[usable]
@@ -65,7 +68,7 @@ def _estimate_vanes(engine: Engine, inputs: FloatArray, logs: FloatArray, sigma:
     misses = (logs - np.log(outputs)) / sigma
     slopes = np.where(np.isfinite(misses), slopes / sigma, 0.0)
     step = np.nansum(slopes * misses, axis=1) / ((slopes**2).sum(axis=1) + VANE_SPREAD**-2)
-    return np.asarray(inputs[:, VANES] + np.clip(step, -0.5, 0.5))
+    return np.asarray(inputs[:, VANES] + np.clip(step, -2 * VANE_SPREAD, 2 * VANE_SPREAD))
 
 
 def _features(engine: Engine, inputs: FloatArray, free: BoolArray) -> FloatArray:
@@ -74,10 +77,10 @@ def _features(engine: Engine, inputs: FloatArray, free: BoolArray) -> FloatArray
         inputs[:, INPUTS.index(n)] for n in ("inlet_temperature", "inlet_pressure", "speed")
     )
     if engine.set_by == "gas_generator_speed":
-        load = 6 * np.log(inputs[:, DEMAND])
+        load = _LOAD_BY_SPEED * np.log(inputs[:, DEMAND])
     else:
         load = inputs[:, DEMAND] / pressure / np.median(inputs[:, DEMAND] / pressure)
-    return np.column_stack([3 * np.log(temperature), load, 0.5 * inputs[:, VANES], 2 * speed, 100.0 * free])
+    return np.asarray(np.column_stack([np.log(temperature), load, inputs[:, VANES], speed, free]) * _FEATURE_WEIGHTS)
 
 
 def _group(features: FloatArray) -> list[IntArray]:

@@ -30,7 +30,7 @@ from gaspath.engine.gas import (
     blend,
     enthalpy,
     humid_air,
-    level_of,
+    log_temperature,
     temperature_at,
     temperature_of,
 )
@@ -67,11 +67,11 @@ class Setup(NamedTuple):
 
 
 class Unknowns(NamedTuple):
-    """Of an operating point, as logarithms (see `gas` for levels). One shaft has only the first three."""
+    """Of an operating point, as logarithms; temperatures as `gas` has them. One shaft has only the first three."""
 
     pressure_ratio: float  # over design
-    firing_level: float
-    exhaust_level: float
+    log_firing: float
+    log_exhaust: float
     speed: float  # of the gas generator, over design
 
 
@@ -135,7 +135,7 @@ def run(machine: Machine, setup: Setup, variables: FloatArray, results: FloatArr
     work = compress(inlet, log_pressure_ratio, efficiency)
     delivered, pressure = inlet.enthalpy + work, inlet.pressure * exp(log_pressure_ratio)
     roughly = inlet.temperature + work * (1 / _AIR_CAPACITY)
-    delivery_temperature = temperature_at(inlet.gas, delivered, roughly, level_of(roughly))[0]
+    delivery_temperature = temperature_at(inlet.gas, delivered, roughly, log_temperature(roughly))[0]
     kept = air * (1.0 - factors.bleed_leak - given.recirculation)
     cooling = kept * design.cooling
     possible = (kept > 0.0) & (work > 0.0) & (efficiency < 1.0)
@@ -146,15 +146,15 @@ def run(machine: Machine, setup: Setup, variables: FloatArray, results: FloatArr
     core = kept - cooling + injected
     core_gas = blend(inlet.gas, 1.0 - injected / core, WATER, injected / core)
     core_enthalpy = ((kept - cooling) * delivered + injected_heat) / core
-    firing, heat = temperature_of(guess.firing_level), given.heating_value * design.heat_retained
-    ratio = fuel_ratio(core_gas, core_enthalpy, setup.products, heat, firing, guess.firing_level)
+    firing, heat = temperature_of(guess.log_firing), given.heating_value * design.heat_retained
+    ratio = fuel_ratio(core_gas, core_enthalpy, setup.products, heat, firing, guess.log_firing)
     fuel, gas = ratio * core, burnt(core_gas, setup.products, ratio)
     hot_enthalpy = (core_enthalpy + ratio * heat) / (1.0 + ratio)
-    hot = Stream(gas, core + fuel, pressure * (1.0 - BURNER_LOSS), firing, guess.firing_level, hot_enthalpy)
+    hot = Stream(gas, core + fuel, pressure * (1.0 - BURNER_LOSS), firing, guess.log_firing, hot_enthalpy)
     possible = possible & (fuel > 0.0) & (ratio * setup.oxygen < OXYGEN_IN_AIR) & (firing < HOTTEST)
 
     # The exhaust, whose loss grows with its dynamic head.
-    exhaust_flow, exhaust_temperature = hot.flow + cooling, temperature_of(guess.exhaust_level)
+    exhaust_flow, exhaust_temperature = hot.flow + cooling, temperature_of(guess.log_exhaust)
     exhaust_gas = blend(gas, hot.flow / exhaust_flow, inlet.gas, cooling / exhaust_flow)
     flow_share = exhaust_flow / (sizes.exhaust_capacity * given.ambient_pressure)
     head = gas_constant * exhaust_temperature * flow_share * flow_share
@@ -194,16 +194,15 @@ def run(machine: Machine, setup: Setup, variables: FloatArray, results: FloatArr
     # The mismatches: of each turbine's flow with its capacity, of the heat balance, and of the demand.
     excess = corrected_flow(hot) * sqrt(gas_constant) / capacity - 1.0
     left = (kept * delivered + injected_heat + fuel * heat - work * air - net_work) / exhaust_flow
-    too_hot = enthalpy(exhaust_gas, exhaust_temperature, guess.exhaust_level) - left
+    too_hot = enthalpy(exhaust_gas, exhaust_temperature, guess.log_exhaust) - left
     too_hot /= _EXHAUST_CAPACITY * exhaust_temperature
     demand, similar_power = given.demand / setup.demand_scale, air * (sizes.power / design.air_flow)
     if setup.set_by == BY_POWER:
         surplus = (power - demand) / similar_power
     elif setup.set_by == BY_FUEL:
         surplus = _USUAL_EFFICIENCY * (fuel - demand) * given.heating_value / similar_power
-    elif (
-        setup.set_by == BY_SPEED
-    ):  # the solver does not pivot, so each mismatch must depend on the unknown in its place
+    elif setup.set_by == BY_SPEED:
+        # The solver does not pivot, so each mismatch must depend on the unknown in its place.
         surplus, last_excess = last_excess, speed - log(demand)
     else:
         limited = last.temperature if setup.set_by == BY_INTERTURBINE else firing

@@ -16,13 +16,14 @@ from gaspath.engine.components import (
     ideal_drop,
     stream,
 )
-from gaspath.engine.gas import DRY_AIR, WATER, Gas, humid_air, level_of, temperature_at, water_ratio
+from gaspath.engine.gas import DRY_AIR, WATER, Gas, humid_air, log_temperature, temperature_at, water_ratio
 from gaspath.engine.maps import ellipse
 
 ISO_WATER = float(water_ratio(ISO_TEMPERATURE, ISO_PRESSURE, ISO_HUMIDITY))
 ISO_GAS_CONSTANT = DRY_AIR[0] + (WATER[0] - DRY_AIR[0]) * ISO_WATER / (1 + ISO_WATER)
 INLET_LOSS = 0.01  # of ambient pressure
 BURNER_LOSS = 0.04  # of compressor exit pressure
+_USUAL_EXHAUST = 800.0  # K; only starts an iteration
 
 
 class Design(NamedTuple):
@@ -64,7 +65,7 @@ def size_parts(design: Design, products: Gas, heating_value: float, two_shafts: 
     work = compress(inlet, math.log(design.pressure_ratio), design.compressor_efficiency)
     delivered, cooling = inlet.enthalpy + work, design.cooling * inlet.flow
     heat, firing = heating_value * design.heat_retained, design.firing_temperature
-    ratio = fuel_ratio(inlet.gas, delivered, products, heat, firing, level_of(firing))
+    ratio = fuel_ratio(inlet.gas, delivered, products, heat, firing, log_temperature(firing))
     fuel = ratio * (inlet.flow - cooling)
     pressure = inlet.pressure * design.pressure_ratio * (1 - BURNER_LOSS)
     hot = last = stream(burnt(inlet.gas, products, ratio), inlet.flow - cooling + fuel, pressure, firing)
@@ -80,8 +81,8 @@ def size_parts(design: Design, products: Gas, heating_value: float, two_shafts: 
     else:
         net_work = hot.flow * drop * design.turbine_efficiency - work * inlet.flow
     left = (inlet.flow * inlet.enthalpy + fuel * heat - net_work) / (inlet.flow + fuel)
-    temperature, level = temperature_at(exhaust_gas, left, 800.0, level_of(800.0))
-    exhaust = Stream(exhaust_gas, inlet.flow + fuel, back_pressure, temperature, level, left)
+    temperature, log_t = temperature_at(exhaust_gas, left, _USUAL_EXHAUST, log_temperature(_USUAL_EXHAUST))
+    exhaust = Stream(exhaust_gas, inlet.flow + fuel, back_pressure, temperature, log_t, left)
     sizes = Sizes(
         air_capacity=corrected_flow(inlet),
         turbine_capacity=corrected_flow(hot) / (1.0 if two_shafts else ellipse(hot.pressure / back_pressure)),

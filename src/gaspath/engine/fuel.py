@@ -44,6 +44,7 @@ SPECIES: dict[str, Species] = {
 }
 _CARBON, _HYDROGEN, _OXYGEN = 12.011, 1.008, 15.999  # kg/kmol
 _CONDENSATION = 44.004e6  # J/kmol of water at 25 degC
+_LEAST_HEATING_VALUE = 1e6  # J/kg; less than half of a blast furnace's gas
 
 
 class Combustion(NamedTuple):
@@ -92,7 +93,7 @@ def _molecule(fuel: Fuel) -> Species:
     if not (shares.min() >= 0 and 0 < shares.sum() < np.inf):
         raise InputError("fuel.composition: give each species' share by volume, as a number that is not negative.")
     molecule = Species(*(shares / shares.sum() @ np.array([SPECIES[name] for name in composition])).tolist())
-    if _heating_value(molecule) < 1e6:
+    if _heating_value(molecule) < _LEAST_HEATING_VALUE:
         raise InputError("fuel.composition: this mixture does not burn. Add its combustible species, such as CH4.")
     return molecule
 

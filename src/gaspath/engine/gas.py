@@ -1,7 +1,7 @@
 """Humid air and combustion gas: ideal mixtures whose heat capacity depends on temperature.
 
-Temperatures appear as their *level*, u = ln(T / 298.15 K). Enthalpy is T q(u) with q a polynomial, so heat capacity
-(q + q') and entropy (q + the integral of q) are polynomials too, and an isentropic change needs no logarithm.
+With log_t = ln(T / 298.15 K), enthalpy is T q(log_t) for a polynomial q. So heat capacity (q + q') and entropy (q + the
+integral of q) are polynomials too, and an isentropic change needs no logarithm.
 """
 
 import numpy as np
@@ -18,6 +18,7 @@ DATUM = 298.15  # K; enthalpies and heating values are counted from here
 HOTTEST = 2300.0  # K; the fits end here
 WATER_PER_KELVIN = 1020 / 2.45e6  # kg/kg evaporated to cool air by a kelvin: its heat capacity over the latent heat
 _WATER_OVER_AIR = 18.015 / 28.966  # molar masses
+_SATURATION_RISE = 0.065  # share by which the water that air can hold grows with a kelvin, roughly
 
 # Least-squares fits, from 205 to 2300 K, to the NASA polynomials (McBride, Gordon and Reno 1993) as Cantera gives them.
 DRY_AIR: Gas = (
@@ -82,23 +83,23 @@ def humid_air(water: float) -> Gas:
 
 
 @inlined
-def level_of(temperature: float) -> float:
+def log_temperature(temperature: float) -> float:
     return log(temperature / DATUM)
 
 
 @inlined
-def temperature_of(level: float) -> float:
-    return DATUM * exp(level)
+def temperature_of(log_t: float) -> float:
+    return DATUM * exp(log_t)
 
 
 @inlined
-def properties(gas: Gas, level: float) -> tuple[float, float, float]:
+def properties(gas: Gas, log_t: float) -> tuple[float, float, float]:
     """The polynomial q, the heat capacity, and the entropy at a fixed pressure."""
     _, q0, q1, q2, q3, q4, q5, q6, q7 = gas
-    q = _polynomial(level, (q0, q1, q2, q3, q4, q5, q6, q7))
-    slope = _polynomial(level, (q1, 2 * q2, 3 * q3, 4 * q4, 5 * q5, 6 * q6, 7 * q7, 0.0))
-    area = _polynomial(level, (q0, q1 / 2, q2 * (1 / 3), q3 / 4, q4 * (1 / 5), q5 * (1 / 6), q6 * (1 / 7), q7 / 8))
-    return q, q + slope, q + area * level
+    q = _polynomial(log_t, (q0, q1, q2, q3, q4, q5, q6, q7))
+    slope = _polynomial(log_t, (q1, 2 * q2, 3 * q3, 4 * q4, 5 * q5, 6 * q6, 7 * q7, 0.0))
+    area = _polynomial(log_t, (q0, q1 / 2, q2 * (1 / 3), q3 / 4, q4 * (1 / 5), q5 * (1 / 6), q6 * (1 / 7), q7 / 8))
+    return q, q + slope, q + area * log_t
 
 
 @inlined
@@ -109,36 +110,36 @@ def _polynomial(x: float, c: tuple[float, ...]) -> float:
 
 
 @inlined
-def enthalpy(gas: Gas, temperature: float, level: float) -> float:
-    """In J/kg above the datum. Callers know both the temperature and its level, which saves a logarithm."""
-    return temperature * properties(gas, level)[0] - DATUM * gas[1]
+def enthalpy(gas: Gas, temperature: float, log_t: float) -> float:
+    """In J/kg above the datum. Callers know both the temperature and `log_t`, which saves a logarithm."""
+    return temperature * properties(gas, log_t)[0] - DATUM * gas[1]
 
 
 @inlined
-def isentropic_enthalpy(gas: Gas, level: float, log_pressure_ratio: float) -> float:
+def isentropic_enthalpy(gas: Gas, log_t: float, log_pressure_ratio: float) -> float:
     """The enthalpy after a loss-free change of pressure."""
-    _, capacity, entropy = properties(gas, level)
+    _, capacity, entropy = properties(gas, log_t)
     target = entropy + gas[0] * log_pressure_ratio
-    level += (target - entropy) / capacity
+    log_t += (target - entropy) / capacity
     for _ in range(2):  # a fixed count keeps the result smooth
-        _, capacity, entropy = properties(gas, level)
-        level += (target - entropy) / capacity
-    return enthalpy(gas, temperature_of(level), level)
+        _, capacity, entropy = properties(gas, log_t)
+        log_t += (target - entropy) / capacity
+    return enthalpy(gas, temperature_of(log_t), log_t)
 
 
 @inlined
-def temperature_at(gas: Gas, target: float, temperature: float, level: float) -> tuple[float, float]:
-    """The temperature, and its level, at which the enthalpy is `target`, from a start within some 500 K."""
+def temperature_at(gas: Gas, target: float, temperature: float, log_t: float) -> tuple[float, float]:
+    """The temperature, and its `log_t`, at which the enthalpy is `target`, from a start within some 500 K."""
     target += DATUM * gas[1]
     for count in range(3):
-        q, capacity, _ = properties(gas, level)
+        q, capacity, _ = properties(gas, log_t)
         rise = (target - temperature * q) / (capacity * temperature)
         temperature *= 1.0 + rise
         if count == 0:
-            level = level_of(temperature)
+            log_t = log_temperature(temperature)
         else:  # a few per cent at most, for which the series is quicker than the logarithm
-            level += rise - rise * rise * (0.5 - rise * (1 / 3 - rise * (0.25 - 0.2 * rise)))
-    return temperature, level
+            log_t += rise - rise * rise * (0.5 - rise * (1 / 3 - rise * (0.25 - 0.2 * rise)))
+    return temperature, log_t
 
 
 def water_ratio(temperature: ArrayLike, pressure: ArrayLike, relative_humidity: ArrayLike) -> FloatArray:
@@ -153,7 +154,8 @@ def wet_bulb_depression(temperature: ArrayLike, pressure: ArrayLike, water: Arra
     """The kelvins by which air that carries `water` kg/kg cools as it takes up water to saturation."""
     dry_bulb, carried = (np.asarray(each, dtype=np.float64) for each in (temperature, water))
     depression = np.zeros_like(dry_bulb + carried)
-    for _ in range(3):  # Newton's method; saturation rises by about 6.5 % a kelvin
+    for _ in range(3):  # Newton's method
         saturated = water_ratio(dry_bulb - depression, pressure, 1.0)
-        depression += (saturated - carried - WATER_PER_KELVIN * depression) / (WATER_PER_KELVIN + 0.065 * saturated)
+        slope = WATER_PER_KELVIN + _SATURATION_RISE * saturated
+        depression += (saturated - carried - WATER_PER_KELVIN * depression) / slope
     return np.maximum(depression, 0.0)

@@ -6,7 +6,7 @@ The coefficients are rough. They change how many passes a solution takes, and no
 from gaspath.domain.kernel import inlined
 from gaspath.domain.simd import exp, log, pack, where
 from gaspath.engine.cycle import BY_FIRING, BY_FUEL, BY_POWER, BY_SPEED, Machine, Setup, Unknowns, inflow_of
-from gaspath.engine.gas import level_of
+from gaspath.engine.gas import log_temperature
 from gaspath.engine.inputs import Inputs
 from gaspath.engine.maps import compressor_map
 
@@ -20,15 +20,15 @@ def first_guess(machine: Machine, setup: Setup, given: Inputs) -> Unknowns:
     demand, closure = given.demand / setup.demand_scale, 1.0 - given.guide_vanes
     # At a similar point, every temperature has risen with the inlet's.
     warming = -2.0 * speed_correction
-    firing = level_of(pack(design.firing_temperature)) + warming
-    exhaust = level_of(pack(sizes.exhaust_temperature)) + warming
+    firing = log_temperature(pack(design.firing_temperature)) + warming
+    exhaust = log_temperature(pack(sizes.exhaust_temperature)) + warming
     similar = inlet.flow / design.air_flow * (1.0 + warming)  # that point's power, over design
     if setup.set_by == BY_POWER:
         load = demand / (sizes.power * similar)
     elif setup.set_by == BY_FUEL:
         load = 1.25 * demand * given.heating_value / (sizes.heat_input * similar) - 0.25
     elif setup.set_by == BY_FIRING:
-        load = 1.0 + 2.5 * (level_of(demand) - firing)
+        load = 1.0 + 2.5 * (log_temperature(demand) - firing)
     else:
         load = 1.0 - 2.5 * warming
     load = where(load < _LEAST_LOAD, _LEAST_LOAD, where(load > _MOST_LOAD, _MOST_LOAD, load))

@@ -115,6 +115,8 @@ POSITIVE = frozenset(
 )
 # How far from the design point each curve of the maps stays a parabola, before it straightens.
 _SPEED_RANGE, _FLOW_RANGE, _THROTTLE_RANGE, _VELOCITY_RANGE = 0.07, 0.2, 0.15, 0.5
+_FURTHEST_DRAWN = 1.5  # standard deviations; with thirty coefficients, more would often give maps that no engine has
+_VANES_OWN_SHARE = 0.25  # of their spread; the rest allows for a baseline that saw only part of their travel
 
 
 def generic_maps(layout: Layout) -> MapShape:
@@ -123,16 +125,16 @@ def generic_maps(layout: Layout) -> MapShape:
 
 def draw_maps(generator: np.random.Generator, layout: Layout = "single-shaft", spread: float = 1.0) -> MapShape:
     """The maps of another plausible engine; `spread` scales how far they lie from the generic ones."""
-    scores = spread * np.clip(generator.standard_normal(len(SPREAD)), -1.5, 1.5)
+    scores = spread * np.clip(generator.standard_normal(len(SPREAD)), -_FURTHEST_DRAWN, _FURTHEST_DRAWN)
     steps = dict(zip(MapShape._fields, (scores * SPREAD).tolist(), strict=True))
-    steps["vane_flow"] *= 0.25  # tuning must also allow for a baseline that saw only part of the vanes' travel
+    steps["vane_flow"] *= _VANES_OWN_SHARE
     usual = generic_maps(layout)._asdict()
     return MapShape(*(v * math.exp(steps[name]) if name in POSITIVE else v + steps[name] for name, v in usual.items()))
 
 
 @inlined
 def _bend(x: float, width: float) -> float:
-    """x squared near zero, and a straight line far from it."""
+    """x squared near zero, and a straight line far from it: a pseudo-Huber function."""
     return 2.0 * width * (sqrt(width * width + x * x) - width)
 
 

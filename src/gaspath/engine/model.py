@@ -44,6 +44,9 @@ _RECORD = np.dtype(
 )
 FIRING_EXPONENT = 0.205  # firing over exhaust temperature, by pressure ratio: a cooled turbine's polytropic law
 _SPEED_LIMIT = 1.07  # corrected, over design
+_SPEED_AT_UNIT_FLOW = 1300.0  # rev/s at 1 kg/s; compressors of all sizes have much the same tip speed
+_FLOW_BY_LOAD = {"power": 0.7, "fuel_flow": 0.85}  # exponent of the air flow that holds the exhaust temperature steady
+_NO_LOAD = 1e-3  # share of base load; keeps a logarithm finite
 _NO_SLOPES = np.empty(0, np.int64)
 
 
@@ -160,9 +163,9 @@ class Engine:
         scheme: tuple[list[int], list[int], FloatArray],
         readings: FloatArray,
     ) -> FloatArray:
-        """The free factors that explain some readings; `gaspath.diagnosis.networks.gas_path.match` prepares the scheme.
+        """The free factors that explain some readings, while the others are `held`.
 
-        It lists the free factors and the signals by their places, and mixes the signals into one equation a factor.
+        `scheme` has the places of the free factors and of the signals, and the signals' weights in each equation.
         """
         free, signals, mixing = scheme
         match = Match(
@@ -209,8 +212,8 @@ class Engine:
         if self._two_shafts or not self.sheet.guide_vanes:
             return np.ones(len(inputs))
         load = inputs[:, DEMAND] / self.base_load(inputs)[:, self.outputs.index(self.set_by)]
-        exponent = 0.7 if self.set_by == "power" else 0.85  # of air flow by load, at a steady exhaust temperature
-        return np.asarray(np.clip(1 + exponent * np.log(np.maximum(load, 1e-3)) / self.maps.vane_flow, 0.0, 1.0))
+        log_flow = _FLOW_BY_LOAD[self.set_by] * np.log(np.maximum(load, _NO_LOAD))
+        return np.asarray(np.clip(1 + log_flow / self.maps.vane_flow, 0.0, 1.0))
 
     def sizes_of(self, design: Design) -> Sizes:
         """What another design point would make of this engine's layout and fuel."""
@@ -304,7 +307,7 @@ def size_engine(sheet: DataSheet, fuel: Fuel, set_by: str = "power") -> Engine:
     design = design_from(sheet, combustion(fuel).products, lower_heating_value(fuel))
     scales = [1.0] * len(_ONE_SHAFT_OUTPUTS)
     if two_shafts:
-        usual_speed = 1300 / design.air_flow**0.5  # compressors of all sizes have much the same tip speed
+        usual_speed = _SPEED_AT_UNIT_FLOW / design.air_flow**0.5
         scales += [float(sheet.gas_generator_speed or usual_speed), 1.0, 1.0]
     control = ControlCurve("turbine_inlet_temperature", design.firing_temperature)
     return Engine(sheet, fuel, set_by, design, generic_maps(sheet.layout), control, tuple(scales))

@@ -8,9 +8,9 @@ from gaspath.domain.arrays import FloatArray
 from gaspath.domain.errors import InputError
 from gaspath.domain.sheet import ISO_TEMPERATURE, DataSheet
 from gaspath.engine.design import ISO_WATER, Design, size_parts
-from gaspath.engine.gas import HOTTEST, Gas, enthalpy, humid_air, level_of
+from gaspath.engine.gas import HOTTEST, Gas, enthalpy, humid_air, log_temperature
 
-_LIMITS = {  # lowest, highest, and the unit in which a message shows them
+_LIMITS = {  # lowest and highest; then the unit in which a message shows them, with its scale and shift from SI
     "power": (20e3, 800e6, "MW", 1e-6, 0.0),
     "efficiency": (0.1, 0.5, "%", 100.0, 0.0),
     "pressure_ratio": (3.0, 60.0, "", 1.0, 0.0),
@@ -18,9 +18,15 @@ _LIMITS = {  # lowest, highest, and the unit in which a message shows them
 }
 # Shares of the heat input that a sheet may leave unexplained by power and exhaust. Rounding alone gives about 2 %.
 _LEAST_LOSS, _MOST_LOSS = -0.04, 0.12
-_WORST_POLYTROPIC, _BEST_POLYTROPIC = 0.79, 0.96
+_LEAST_LOSS_SHARE = 0.25  # of the usual losses, that a design keeps
+_WORST_POLYTROPIC, _BEST_POLYTROPIC = 0.79, 0.96  # efficiencies of a compressor
+_MODEST_POLYTROPIC = 0.85  # a sheet that fails with a better one claims too much, not too little
+_HOTTEST_DESIGN = HOTTEST - 200.0  # K; leaves the gas's fits room for a worn engine on a hot day
 _AIR_EXPONENT, _GAS_EXPONENT = 0.28, 0.24  # the gas constant over the heat capacity, in the compressor and the turbine
 _TURBINE_HANDICAP = 0.035  # cooled turbines are a little less efficient than their compressors
+# Newton's method: where it starts, as an efficiency and as the exponent of the turbine's pressure ratio, and its steps.
+_USUAL_POLYTROPIC, _USUAL_EXPANSION = 0.89, 0.2
+_NUDGE, _LONGEST_STEP, _MOST_STEPS, _TOLERANCE = 1e-7, 0.05, 20, 1e-10
 
 
 def design_from(sheet: DataSheet, products: Gas, heating_value: float) -> Design:
@@ -38,17 +44,18 @@ def design_from(sheet: DataSheet, products: Gas, heating_value: float) -> Design
         return np.array([sizes.power / sheet.power - 1, sizes.heat_input * sheet.efficiency / sheet.power - 1])
 
     # Newton's method for the compressor's polytropic efficiency and the logarithm of the firing temperature.
-    guess = np.array([0.89, math.log(sheet.exhaust_temperature) + 0.2 * math.log(sheet.pressure_ratio)])
-    for _ in range(20):
+    log_firing = math.log(sheet.exhaust_temperature) + _USUAL_EXPANSION * math.log(sheet.pressure_ratio)
+    guess = np.array([_USUAL_POLYTROPIC, log_firing])
+    for _ in range(_MOST_STEPS):
         error = miss(guess)
-        if not np.abs(error).max() > 1e-10:
+        if not np.abs(error).max() > _TOLERANCE:
             break
-        slopes = np.column_stack([(miss(guess + step) - error) / 1e-7 for step in 1e-7 * np.eye(2)])
-        guess -= np.clip(np.linalg.solve(slopes, error), -0.05, 0.05)
+        slopes = np.column_stack([(miss(guess + step) - error) / _NUDGE for step in _NUDGE * np.eye(2)])
+        guess -= np.clip(np.linalg.solve(slopes, error), -_LONGEST_STEP, _LONGEST_STEP)
     design = _with_efficiency(rough, guess, two_shafts)
-    solved = np.abs(error).max() < 1e-8
-    if not (solved and _WORST_POLYTROPIC < guess[0] < _BEST_POLYTROPIC and design.firing_temperature < HOTTEST - 200):
-        side = "high" if guess[0] > 0.85 else "low"
+    is_plausible = _WORST_POLYTROPIC < guess[0] < _BEST_POLYTROPIC and design.firing_temperature < _HOTTEST_DESIGN
+    if not (np.abs(error).max() <= _TOLERANCE and is_plausible):
+        side = "high" if guess[0] > _MODEST_POLYTROPIC else "low"
         raise InputError(
             f"engine: the data sheet contradicts itself: an efficiency of {sheet.efficiency:.1%} is too {side} for a "
             f"pressure ratio of {sheet.pressure_ratio:g} and an exhaust at {sheet.exhaust_temperature - 273.15:.0f} "
@@ -70,8 +77,10 @@ def _balance_heat(sheet: DataSheet, products: Gas, heating_value: float) -> Desi
     usual = Design(0.0, float(sheet.pressure_ratio), 0.0, 0.0, 0.0, 0.0)
     heat, hot, air = sheet.power / sheet.efficiency, float(sheet.exhaust_temperature), humid_air(ISO_WATER)
     fuel = heat / heating_value
-    warming = enthalpy(air, hot, level_of(hot)) - enthalpy(air, ISO_TEMPERATURE, level_of(ISO_TEMPERATURE))
-    for_air = heat - sheet.power - fuel * enthalpy(products, hot, level_of(hot))
+    warming = enthalpy(air, hot, log_temperature(hot)) - enthalpy(
+        air, ISO_TEMPERATURE, log_temperature(ISO_TEMPERATURE)
+    )
+    for_air = heat - sheet.power - fuel * enthalpy(products, hot, log_temperature(hot))
     usual_loss = heat * (1 - usual.heat_retained) + sheet.power * (1 / usual.drive_efficiency - 1)
     air_flow = float((for_air - usual_loss) / warming)
     if sheet.exhaust_flow is None:
@@ -84,7 +93,7 @@ def _balance_heat(sheet: DataSheet, products: Gas, heating_value: float) -> Desi
             "is on the lower heating value), or leave exhaust_flow out."
         )
     # No engine makes heat from nothing: where the sheet's rounding says so, the flow gives way.
-    scale = max(float(loss / usual_loss), 0.25)
+    scale = max(float(loss / usual_loss), _LEAST_LOSS_SHARE)
     return usual._replace(
         air_flow=float((for_air - scale * usual_loss) / warming),
         heat_retained=1 - scale * (1 - usual.heat_retained),

@@ -33,11 +33,11 @@ from gaspath.engine.guess import first_guess
 from gaspath.engine.inputs import Inputs
 
 _TOLERANCE = 1e-10  # of the mismatches' length
-_LONGEST_STEP = 0.3
+_LONGEST_STEP = 0.3  # of the unknowns, which are logarithms; the maps are far from linear beyond it
 _LEAST_DAMPING = 1e-3  # a row whose step must be cut to less than this share has no solution
 _WORST_GROWTH = 4.0  # of the squared mismatch, in a step that is taken although it does not help
 _NUDGE = 1e-7  # for finite differences
-_MOST_PASSES = 80
+_MOST_PASSES = 80  # a usual row takes under ten
 _OUTPUTS, _MOST_UNKNOWNS = FIRST_MISMATCH, VARIABLES - FIRST_FACTOR
 
 _TABLE = np.float64, (max(VARIABLES, _OUTPUTS + _MOST_UNKNOWNS), LANES)
@@ -119,6 +119,7 @@ def _solve_rows(
     factors: FloatArray,
 ) -> None:
     machine, work, every_lane = machines[0], works[0], pack(0.0) < 1.0
+    # The Jacobian at the design point, from which every row starts. A match there reads the model's own outputs.
     for place in range(len(problem.design_inputs)):
         store(work.variables, place, 0, problem.design_inputs[place])
     _guess(machine, setup, work)
@@ -138,12 +139,8 @@ def _solve_rows(
             for lane in range(rows):
                 outputs[first + lane, output] = work.answer[0, lane]
         for factor in range(work.free):
-            store(
-                work.answer,
-                0,
-                0,
-                load(work.variables, work.unknowns[work.count - work.free + factor], 0) * one_if_solved,
-            )
+            place = work.unknowns[work.count - work.free + factor]
+            store(work.answer, 0, 0, load(work.variables, place, 0) * one_if_solved)
             for lane in range(rows):
                 factors[first + lane, factor] = work.answer[0, lane]
 
@@ -172,9 +169,8 @@ def _take_rows(problem: Problem, readings: FloatArray, first: int, rows: int, wo
         for place in range(FIRST_FACTOR):
             work.variables[place, lane] = problem.inputs[row, place]
         for factor in range(len(problem.factor_places)):
-            work.variables[problem.factor_places[factor], lane] = problem.factors[
-                min(row, len(problem.factors) - 1), factor
-            ]
+            value = problem.factors[min(row, len(problem.factors) - 1), factor]
+            work.variables[problem.factor_places[factor], lane] = value
         for output in range(readings.shape[1]):
             work.readings[output, lane] = readings[row, output] / problem.scales[output]
     for unknown in range(work.count - work.free, work.count):
@@ -309,6 +305,7 @@ def _update(work: Work, chosen: Mask) -> None:
 
 @compiled
 def _foresee(work: Work) -> None:
+    """Fill in `foreseen`."""
     for i in range(work.count):
         total = pack(0.0)
         for j in range(work.count):

@@ -32,7 +32,7 @@ _DESIGN_SPREAD = Design(
     drive_efficiency=0.01,
     heat_retained=0.003,
 )
-_SENSOR_SPREAD = {
+_SENSOR_SPREAD = {  # of each reading over the true value
     "power": 0.005,
     "fuel_flow": 0.01,
     "air_flow": 0.015,
@@ -57,16 +57,14 @@ _SETTING_FLOW = (  # the map's coefficients that set the compressor's flow
 )
 _SHEET_SPREAD = np.array([0.03, 0.02, 0.015])  # power, efficiency, exhaust temperature
 _LOGARITHMIC = np.array([True] * len(Design._fields) + [name in POSITIVE for name in MapShape._fields])
-_DESIGN = len(Design._fields)
-_CYCLE = len(_LOGARITHMIC)
+# The parameters are the design's, the maps' and the sensors'. These are where the first two groups end.
+_DESIGN, _CYCLE = len(Design._fields), len(_LOGARITHMIC)
 _NUDGE = 1e-5  # standard deviations
 _STOP_SPREAD = 0.02  # how far an unknown opening of the vanes may lie beyond their open stop
 _FARTHEST = 3.0  # standard deviations; a map is not bent further to follow what a sensor gets wrong
 _MOST_STEPS = 25
-_LONGEST_STEP, _HALVINGS = (
-    2.0,
-    6,
-)  # standard deviations of any parameter; and how often a step is tried at half its length
+_LONGEST_STEP = 2.0  # standard deviations of any parameter
+_HALVINGS = 6  # how often a step is tried at half its length
 _LEAST_GAIN = 0.3  # of chi-square; a step that gains less is the last
 _SUSPECT = 4.0  # standard deviations at which a point's weight is halved
 
@@ -147,7 +145,7 @@ class _Tuner:
             robust_weights = 1 / (typical * np.hypot(1.0, trial.misses / (_SUSPECT * typical)))
             cost = self._cost(trial, robust_weights)
             step, vane_step = self._step(trial, robust_weights)
-            share = min(1.0, _LONGEST_STEP / max(np.abs(step).max(), 1e-9))
+            share = _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
             for _ in range(_HALVINGS):
                 candidate = self._try(trial.scores + share * step, trial.vanes + share * vane_step)
                 if (gain := cost - self._cost(candidate, robust_weights)) > 0:

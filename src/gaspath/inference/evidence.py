@@ -8,6 +8,9 @@ import numpy as np
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.kernel import kernel
 
+_FAR = 30.0  # standard deviations, beyond which erfc nears underflow
+_LOG_MILLS = 4.0  # about ln(_FAR √2π), the next term of the tail's logarithm
+
 
 class BayesFactor(NamedTuple):
     log_factor: FloatArray  # against the model without the regressors
@@ -63,7 +66,10 @@ def _weigh(given: FloatArray, found: FloatArray) -> None:
 def log_share_above(edge: FloatArray, mean: FloatArray, sd: FloatArray) -> FloatArray:
     """The log of a normal variable's probability of lying above an edge, also far into the tail."""
     gaps = (edge - mean) / sd
-    logs = [math.log(0.5 * math.erfc(gap / 2**0.5)) if gap < 30 else -0.5 * gap**2 - 4 for gap in gaps.ravel().tolist()]
+    logs = [
+        math.log(0.5 * math.erfc(gap / 2**0.5)) if gap < _FAR else -0.5 * gap**2 - _LOG_MILLS
+        for gap in gaps.ravel().tolist()
+    ]
     return np.reshape(logs, gaps.shape)
 
 

@@ -105,7 +105,7 @@ def calibrate_engine(unit: Unit, rows: Rows, status: IntArray) -> tuple[Calibrat
     base_load = BaseLoad.calibrate(plant.engine, plant.wiring, condensed.samples)
     samples = deepcopy(base_load).step(plant.engine, plant.wiring, condensed.samples)
     steady_samples = without_mode(plant, samples, mode)
-    linear = plant.linearise(steady_samples, np.zeros(len(plant.causes)))
+    linear = plant.linearise(steady_samples)
     left, kept = scatter(plant, linear, samples.since_start)
     noise = estimate_noise(plant, samples, linear, np.where(kept[:, None], left, np.nan))
     count = len(plant.wiring.drivers)

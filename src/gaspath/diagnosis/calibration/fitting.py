@@ -53,7 +53,7 @@ def _on_curve(plant: MeasurementModel, samples: Samples, base_load: BaseLoad, mo
 
 def _misfit(plant: MeasurementModel, samples: Samples) -> float:
     """How much of the residuals is more than an offset, as the logarithm of their volume."""
-    residual = plant.linearise(samples, np.zeros(len(plant.causes))).residual
+    residual = plant.linearise(samples).residual
     return float(np.log(np.nanmean(np.abs(residual - np.nanmedian(residual, axis=0)), axis=0) + _NO_MISFIT).sum())
 
 

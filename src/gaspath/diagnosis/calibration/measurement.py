@@ -11,15 +11,14 @@ from gaspath.diagnosis.calibration.instruments import INSTRUMENTS
 from gaspath.diagnosis.estimates import WearMode, wear_of
 from gaspath.diagnosis.preparation.boundary import LIQUID
 from gaspath.diagnosis.preparation.sampling import Samples
+from gaspath.diagnosis.preparation.weather import COOLING_SPAN, PRESSURE_SPAN, WATER_SPAN, WEATHER_SPAN
 from gaspath.diagnosis.preparation.wiring import FIRING, INJECTIONS, VANES, Wiring
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.sheet import ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE
 from gaspath.engine.gas import water_ratio
 from gaspath.engine.model import FIRING_EXPONENT, Engine
 
-WEATHER_SPAN = 20.0  # K from the baseline's inlet temperature to the edge of the usual range
-_PRESSURE_SPAN, _WATER_SPAN = 3000.0, 0.01  # the same in Pa of the barometer, and in kg of water for each of air
-_FIRING_SPAN, _COOLING_SPAN = 30.0, 10.0  # K below the control curve, and by which a cooler lowers the inlet
+_FIRING_SPAN = 30.0  # K below the control curve, at the edge of the usual range
 _SPEED_SPAN = 0.15  # share of a power turbine's usual speed
 _NUDGE = 1e-5  # of a scale, for slopes by finite differences
 _CURVATURE_STEP = 0.01  # of a driver's scale; far above the rounding of the slopes that it compares
@@ -42,7 +41,11 @@ class Linear(NamedTuple):
 
 @dataclass(frozen=True)
 class MeasurementModel:
-    """A cause is a deviation factor of the engine, or the error of a signal's reading."""
+    """A cause is a deviation factor of the engine, or the error of a signal's reading.
+
+    Drivers are the signals that go into the engine model; measured ones are compared with what comes out. The four
+    slices say where each group lies among the causes. Variables of this type are called `plant`, as in control theory.
+    """
 
     engine: Engine
     wiring: Wiring
@@ -170,9 +173,9 @@ class MeasurementModel:
         cause: FloatArray = self.unit_causes[self.causes.index(name)]
         return cause
 
-    def linearise(self, samples: Samples, point: FloatArray) -> Linear:
-        """The point is a guess at the causes; the nearer, the smaller the error of linearising."""
-        count = len(self.wiring.drivers)
+    def linearise(self, samples: Samples, point: FloatArray | None = None) -> Linear:
+        """The point is a guess at the causes, by default none. The nearer, the smaller the error of linearising."""
+        count, point = len(self.wiring.drivers), np.zeros(len(self.causes)) if point is None else point
         readings = samples.readings - point[self.signals] * self.scales
         unknown = np.isnan(readings[:, :count])
         drivers = samples.drivers - point[self.drivers] * self.scales[:count]
@@ -247,9 +250,8 @@ class MeasurementModel:
             slopes, misfit = np.where(np.isnan(misfit)[:, :, None], 0.0, slopes), np.nan_to_num(misfit)
             normal = np.einsum("smd,sme->sde", slopes, slopes) + np.eye(count)
             pull = np.einsum("smd,sm->sd", slopes, misfit) - moved
-            moved += np.clip(np.linalg.solve(normal, pull[:, :, None])[:, :, 0], -_LONGEST_MOVE, _LONGEST_MOVE).round(
-                DECIMALS
-            )
+            move = np.linalg.solve(normal, pull[:, :, None])[:, :, 0]
+            moved += move.clip(-_LONGEST_MOVE, _LONGEST_MOVE).round(DECIMALS)
         solved: FloatArray = drivers + moved * spread * self.scales[:count]
         return solved
 
@@ -263,9 +265,9 @@ class MeasurementModel:
             "load": (given[demand] / typical[demand] - 1) / INSTRUMENTS[demand].swing,
         }
         if "relative_humidity" in given:  # how water in the air moves the maps is not known
-            point["water"] = (_water({**typical, **given}, inlet) - self._usual_water) / _WATER_SPAN
-        spans = {"ambient_pressure": _PRESSURE_SPAN, VANES: self.wiring.vane_travel / 2}
-        if self.wiring.hidden_vanes and {"exhaust_temperature", "compressor_exit_pressure"} <= set(given):
+            point["water"] = (_water({**typical, **given}, inlet) - self._usual_water) / WATER_SPAN
+        spans = {"ambient_pressure": PRESSURE_SPAN, VANES: self.wiring.vane_travel / 2}
+        if hidden and {"exhaust_temperature", "compressor_exit_pressure"} <= set(given):
             # How far the engine is from its control curve, which a guess at the vanes only blurs.
             ratio = given["compressor_exit_pressure"] / typical["compressor_exit_pressure"]
             point["firing"] = (
@@ -282,7 +284,7 @@ class MeasurementModel:
             if name in given:
                 point[name] = (given[name] - typical[name]) / self.wiring.fixed_scales[name]
         if inlet != "ambient_temperature" and "ambient_temperature" in given:
-            point["cooling"] = (given["ambient_temperature"] - given[inlet]) / _COOLING_SPAN
+            point["cooling"] = (given["ambient_temperature"] - given[inlet]) / COOLING_SPAN
         return point
 
 

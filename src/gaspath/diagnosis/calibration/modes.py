@@ -14,7 +14,7 @@ from gaspath.diagnosis.calibration.measurement import Linear, MeasurementModel
 from gaspath.diagnosis.preparation.base_load import load_share
 from gaspath.diagnosis.preparation.boundary import COLDEST_COOLING, COOLER, RECIRCULATION, SWITCHES, compressor_rise
 from gaspath.diagnosis.preparation.sampling import Samples
-from gaspath.diagnosis.preparation.weather import SOAK_HOURS
+from gaspath.diagnosis.preparation.weather import soak_terms
 from gaspath.domain.arrays import BoolArray, FloatArray
 
 _THRESHOLDS_PCT = np.arange(1.0, 100.0)  # percentiles that are tried
@@ -73,7 +73,7 @@ def find_mode(plant: MeasurementModel, samples: Samples) -> Mode | None:
     if not plant.wiring.has_gas_path:
         return None
     samples = replace(samples, load_share=load_share(plant.engine, plant.wiring, samples))
-    linear = plant.linearise(samples, np.zeros(len(plant.causes)))
+    linear = plant.linearise(samples)
     residual, jacobian = _whitened(plant, linear)
     terms = _smooth_terms(plant, samples, linear)
     terms = terms @ np.linalg.inv(np.linalg.cholesky(terms.T @ terms + _RIDGE * np.eye(terms.shape[1]))).T
@@ -89,7 +89,7 @@ def without_mode(plant: MeasurementModel, samples: Samples, mode: Mode | None) -
     """What the sensors would have read with the switch off."""
     if mode is None:
         return samples
-    jacobian, readings = plant.linearise(samples, np.zeros(len(plant.causes))).jacobian, samples.readings.copy()
+    jacobian, readings = plant.linearise(samples).jacobian, samples.readings.copy()
     count, effect = len(plant.wiring.drivers), jacobian[:, :, plant.causes.index(mode.switch)]
     readings[:, count:] += mode.size * mode.on[:, None] * effect * plant.scales[count:]
     return replace(samples, readings=readings)
@@ -190,7 +190,7 @@ def _smooth_terms(plant: MeasurementModel, samples: Samples, linear: Linear) -> 
     point = plant.operating_point(linear.solved)
     weather, load = point["weather"], np.nan_to_num(samples.load_share, nan=1.0)
     terms = [weather, weather**2, weather * (load - 1), point.get("water", 0 * load), point.get("on_stop", 0 * load)]
-    terms += [np.exp(-samples.since_start / hours) for hours in SOAK_HOURS]
+    terms += soak_terms(samples.since_start)
     splines = [_linear_splines(load, _KNOT_LOAD), _linear_splines(np.cumsum(samples.worked), _KNOT_HOURS)]
     return np.asarray(np.nan_to_num(np.column_stack([*terms, *splines])))
 
@@ -203,7 +203,9 @@ def _linear_splines(coordinate: FloatArray, spacing: float) -> FloatArray:
 def _whitened(plant: MeasurementModel, linear: Linear) -> tuple[FloatArray, FloatArray]:
     """Residuals about their median, and the Jacobian, in the usual noise of the sensors."""
     noise = np.tile([INSTRUMENTS[name].noise for name in plant.wiring.signals], (len(linear.residual), 1))
-    noise[:, : len(plant.swings)] = np.where(linear.unknown, plant.swings, noise[:, : len(plant.swings)])
+    noise[:, : len(plant.wiring.drivers)] = np.where(
+        linear.unknown, plant.swings, noise[:, : len(plant.wiring.drivers)]
+    )
     spread = linear.jacobian[:, :, plant.signals] * noise[:, None]
     whitening = np.linalg.inv(np.linalg.cholesky(spread @ spread.transpose(0, 2, 1)))
     residual = np.einsum("smn,sn->sm", whitening, linear.residual - np.nanmedian(linear.residual, axis=0))

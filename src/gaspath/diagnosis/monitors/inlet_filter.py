@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gaspath.diagnosis.findings.ledger import Assessment, Ledger
+from gaspath.diagnosis.monitors.excursion import Excursion, ExcursionLimits
 from gaspath.diagnosis.monitors.performance.correction import FILTER_RISE
 from gaspath.diagnosis.monitors.protocol import Batch, Columns
-from gaspath.diagnosis.monitors.wear import Excursion
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import HOUR, to_micros
 from gaspath.domain.findings import Kind, describe
@@ -51,22 +51,22 @@ class FilterWatch:
     def calibrate(cls, baseline: Batch) -> Self | None:
         if _DROP not in baseline.calibration.wiring.logged:
             return None
-        drop, flow = _drop_and_flow(baseline)
-        use = (drop > 0) & (flow[:, 0] > 0)
+        drop, flow = _drop_per_density(baseline)
+        use = (drop > 0) & (flow > 0)
         if use.sum() < 2 * _AFTER:
             return None
         # A ridge regression. Differences between neighbours leave out the clogging within the baseline.
-        by_flow, by_drop = np.diff(np.log(flow[use, 0])), np.diff(np.log(drop[use] / flow[use, 1]))
+        by_flow, by_drop = np.diff(np.log(flow[use])), np.diff(np.log(drop[use]))
         prior = np.var(by_drop) / _EXPONENT_SD**2 + _FLOW_NOISE**2 * use.sum()
         exponent = float(
             np.clip((by_flow @ by_drop + prior * _FLOW_EXPONENT) / (by_flow @ by_flow + prior), *_EXPONENT_RANGE)
         )
-        watch = cls(exponent, float(np.percentile(flow[use, 0], _REFERENCE_FLOW_PCT)), 0.0, 0.0)
+        watch = cls(exponent, float(np.percentile(flow[use], _REFERENCE_FLOW_PCT)), 0.0, 0.0)
         watch.baseline_drop = watch.clean_drop = float(np.median(watch._correct(drop[use], flow[use])))
         return watch
 
     def step(self, batch: Batch, ledger: Ledger) -> Columns:
-        corrected = self._correct(*_drop_and_flow(batch))
+        corrected = self._correct(*_drop_per_density(batch))
         known = corrected > 0
         time, drop = batch.samples.time[known], corrected[known]
         while len(time):
@@ -80,7 +80,7 @@ class FilterWatch:
             self.declared = [*self.declared[-1:], to_micros(work.time)]
 
     def _correct(self, drop: FloatArray, flow: FloatArray) -> FloatArray:
-        return drop / flow[:, 1] * (self.reference_flow / flow[:, 0]) ** self.exponent
+        return drop * (self.reference_flow / flow) ** self.exponent
 
     def _until_change(self, time: IntArray, drop: FloatArray, ledger: Ledger) -> int:
         """Take samples up to the one that confirms a change of filter, and say how many."""
@@ -100,7 +100,7 @@ class FilterWatch:
 
         rise, least_rise = (100 * (level[: last + 1] / self.clean_drop - 1) for level in (middle, low))
         sure = _CLOGGED_PCT + rise - least_rise
-        self.clogging.follow(time[: last + 1], rise, (sure, _CLOGGED_PCT, _CLOGGED_PCT / 2), ledger)
+        self.clogging.follow(time[: last + 1], rise, ExcursionLimits(_CLOGGED_PCT, sure, _CLOGGED_PCT / 2), ledger)
         self.time, self.drop = times[: past + last + 1][-span:].copy(), drops[: past + last + 1][-span:].copy()
         if fell.any():
             self._note_change(ledger)
@@ -123,11 +123,11 @@ class FilterWatch:
         self.time, self.drop = self.time[-_AFTER:], self.drop[-_AFTER:]
 
 
-def _drop_and_flow(batch: Batch) -> tuple[FloatArray, FloatArray]:
-    """The drop; and in two columns the volume of air that the model draws and its density, each over a constant."""
+def _drop_per_density(batch: Batch) -> tuple[FloatArray, FloatArray]:
+    """The drop at ISO density; and the volume of air that the model draws, in kg/s at that density."""
     engine, wiring, factors = batch.calibration.engine, batch.calibration.wiring, batch.estimates.factors
     inputs = wiring.conditions(engine, batch.estimates.expected[:, : len(wiring.drivers)])
     pressure, temperature = (inputs[:, INPUTS.index(name)] for name in ("ambient_pressure", "inlet_temperature"))
     density = pressure / ISO_PRESSURE * ISO_TEMPERATURE / temperature
     volume = engine.predict(inputs, factors)[:, engine.outputs.index("air_flow")] / density
-    return batch.samples.readings[:, wiring.signals.index(_DROP)], np.column_stack([volume, density])
+    return batch.samples.readings[:, wiring.signals.index(_DROP)] / density, volume

@@ -194,7 +194,5 @@ class Redundancy:
         for group in self.groups:
             if work.renews(group.signal):
                 group.close_all(to_micros(work.time), ledger)
-                group.since_work, group.averager = (
-                    np.empty((0, len(group.columns))),
-                    Averager(group.averager.usual_step),
-                )
+                group.since_work = np.empty((0, len(group.columns)))
+                group.averager = Averager(group.averager.usual_step)

@@ -29,6 +29,7 @@ _LEAST_LIMIT = 2.0  # in the virtual sensor's standard deviations
 _WANDERS = 4.0  # the limit, in usual sizes of a window's residual
 _MEMORY = 2000  # running hours over which that size is learnt
 _CALM = 72  # running hours back to normal that close a finding; fewer would split one spell into several
+_CALM_GAIN = 0.5  # what such an hour counts, against one that is not
 _RECENT = 48  # running hours over which levels are averaged
 _STEP = 0.65  # share of the limit by which a bias, unlike a drift, moves at its onset
 _LEAST_STUCK = 8  # running hours; such signals are often logged coarsely
@@ -219,8 +220,8 @@ class _CheckedSignal:
                 normal = hour.jitter < self._jitter_limit() / 2
             else:  # nearer to no fault than to this one, and within the limit
                 normal = self.side * hour.residual < min(max(abs(self.excess) / hour.sd, limit) / 2, limit)
-            self.calm.add(0.5 if normal else -1.0, hour.time)
-            end = self.calm.start if self.calm.total >= 0.5 * _CALM else None
+            self.calm.add(_CALM_GAIN if normal else -1.0, hour.time)
+            end = self.calm.start if self.calm.total >= _CALM_GAIN * _CALM else None
         if end is not None:
             self.close(end, ledger)
         elif self.kind in (Kind.SENSOR_BIAS, Kind.SENSOR_DRIFT) and self.calm.total == 0:

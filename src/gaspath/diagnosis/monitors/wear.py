@@ -8,19 +8,21 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.estimates import Estimates
-from gaspath.diagnosis.findings.ledger import Assessment, Ledger
+from gaspath.diagnosis.findings.ledger import Ledger
+from gaspath.diagnosis.monitors.excursion import PROBABILITY, Excursion, ExcursionLimits
 from gaspath.diagnosis.monitors.protocol import Batch, Columns
-from gaspath.domain.arrays import FloatArray, IntArray
-from gaspath.domain.findings import Kind, describe
+from gaspath.domain.arrays import FloatArray
+from gaspath.domain.findings import Kind
 from gaspath.domain.health import LEVEL_EDGES_PCT
 from gaspath.domain.unit import Maintenance
 
 _EDGE = LEVEL_EDGES_PCT[0]
 # Standard deviations beyond an edge before the next level is shown. They balance false and missed levels.
 _RESERVE = {Kind.FOULING: 0.37, Kind.EROSION: 0.25, Kind.POWER_TURBINE_EROSION: 0.25}
-_PROBABILITY = 0.95  # that wear is beyond the first edge, before a finding is raised
-_SURE = NormalDist().inv_cdf(_PROBABILITY)
+_SURE = NormalDist().inv_cdf(PROBABILITY)  # standard deviations beyond the first edge, for a finding
+_GONE = 0.8 * _EDGE  # where it ends
 _WIDEST_PCT = 1.5  # a wider standard deviation spans all levels
+_WIDEST_SHARE = 0.2  # of the severity, added to that: heavy wear is plain even if its size is rough
 # Sensors and vanes that are calibrated during a wash can pass for a part of it: a degree of vane is 0.6 % of flow.
 _RECALIBRATION_PCT = {Kind.FOULING: 0.45, Kind.EROSION: 0.2, Kind.POWER_TURBINE_EROSION: 0.2}
 _LEAK_EDGES_PCT = (0.0, *LEVEL_EDGES_PCT[1:])
@@ -33,7 +35,9 @@ def wear_columns(calibration: Calibration, estimates: Estimates) -> dict[str, Fl
     for index, wear in enumerate(calibration.plant.wear):
         severity, sd = 100 * estimates.severity[:, index], 100 * estimates.severity_sd[:, index]
         known = np.where(
-            (wear.kind in calibration.observability.determined) & (sd < _WIDEST_PCT + 0.2 * severity), 1.0, np.nan
+            (wear.kind in calibration.observability.determined) & (sd < _WIDEST_PCT + _WIDEST_SHARE * severity),
+            1.0,
+            np.nan,
         )
         level = np.digitize(severity - _RESERVE[wear.kind] * sd, LEVEL_EDGES_PCT).astype(float)
         level = estimates.extra.get(f"{wear.kind}_level", level)
@@ -48,45 +52,6 @@ def wear_columns(calibration: Calibration, estimates: Estimates) -> dict[str, Fl
 
 
 @dataclass
-class Excursion:
-    """A slow quantity's stay above a limit, reported as one finding."""
-
-    kind: Kind
-    since: int | None = None  # when the estimate last rose above the limit
-    raised: bool = False
-    peak: float = 0.0
-
-    def follow(self, time: IntArray, size: FloatArray, limits: tuple[FloatArray, float, float], ledger: Ledger) -> None:
-        """`limits` are the size at which each sample is sure, the limit itself, and the size that ends the finding."""
-        sure, limit, over = limits
-        for now, value, enough in zip(time.tolist(), size.tolist(), sure.tolist(), strict=True):
-            if self.raised and value < over:
-                self.end(now, ledger)
-            if self.raised:
-                self.peak = max(self.peak, value)
-            elif not value > limit:
-                self.since = None
-            else:
-                self.since = self.since or now
-                if value > enough:
-                    self.raised, self.peak = True, value
-                    self._report(value, now, ledger)
-        if self.raised and (known := np.flatnonzero(~np.isnan(size))).size:
-            self._report(float(size[known[-1]]), int(time[known[-1]]), ledger)
-
-    def end(self, now: int, ledger: Ledger) -> None:
-        """A closed finding keeps the largest size that it reached."""
-        if self.raised:
-            self._report(self.peak, now, ledger)
-            ledger.close(self.kind, now)
-        self.raised, self.since = False, None
-
-    def _report(self, size: float, now: int, ledger: Ledger) -> None:
-        verdict = Assessment(self.kind, None, round(size, 2), describe(self.kind, None, size), _PROBABILITY)
-        ledger.report(self.kind, verdict, self.since or now, now)
-
-
-@dataclass
 class WearWatch:
     excursions: dict[str, Excursion] = field(default_factory=dict)
     after_outage: bool = False
@@ -96,15 +61,12 @@ class WearWatch:
         return cls()
 
     def step(self, batch: Batch, ledger: Ledger) -> Columns:
-        calibration, time, columns = (
-            batch.calibration,
-            batch.samples.time,
-            wear_columns(batch.calibration, batch.estimates),
-        )
+        calibration, time = batch.calibration, batch.samples.time
+        columns = wear_columns(calibration, batch.estimates)
         for name in calibration.observability.determined:
             excursion = self.excursions.setdefault(name, Excursion(Kind(name)))
             sure = _EDGE + _SURE * columns[f"{name}_sd_pct"]
-            excursion.follow(time, columns[f"{name}_pct"], (sure, _EDGE, 0.8 * _EDGE), ledger)
+            excursion.follow(time, columns[f"{name}_pct"], ExcursionLimits(_EDGE, sure, _GONE), ledger)
         if self.after_outage and not calibration.plant.is_metered:
             # This moves the level and not the growth since the work, so the findings above do without it.
             for wear in calibration.plant.wear:

@@ -28,7 +28,7 @@ _FALLING = (
 )
 _LEAST_FALL = 0.003  # share of the readings; a hundredth of an hour's standing gives about this
 _LEAST_PART = 0.25  # of the mean fall, in each signal
-_FALL_SIGMAS = 4.0
+_FALL_SIGMAS = 4.0  # standard deviations of the baseline's own falls
 
 
 def model_rows(engine: Engine, wiring: Wiring, drivers: FloatArray) -> FloatArray:
@@ -74,7 +74,7 @@ def _usual_gauge(wiring: Wiring, duct: str) -> float:
 def inconsistent(engine: Engine, wiring: Wiring, readings: FloatArray, modelled: FloatArray) -> BoolArray:
     """Readings that are far from the model's. `modelled` is mended where the load or the vanes are the ones at fault.
 
-    A wrong input puts several sound readings far out, so the account with the fewest bad readings is taken.
+    A wrong input puts several sound readings far out, so the explanation with the fewest bad readings is taken.
     """
     count = len(wiring.drivers)
     wrong = np.zeros(readings.shape, bool)
@@ -82,12 +82,12 @@ def inconsistent(engine: Engine, wiring: Wiring, readings: FloatArray, modelled:
     no_demand = np.isnan(readings[:, count - 1])
     rows = np.flatnonzero(wrong.any(axis=1) | np.isnan(modelled[:, -1]) | no_demand)
     read, drivers = readings[rows], modelled[rows, :count]
-    least = np.where(no_demand[rows], np.inf, _blame(wiring, read, modelled[rows], wrong[rows]))
-    for replaced, other in _other_accounts(engine, wiring, read, drivers) if len(rows) else ():
+    least = np.where(no_demand[rows], np.inf, _cost(wiring, read, modelled[rows], wrong[rows]))
+    for replaced, other in _with_wrong_inputs(engine, wiring, read, drivers) if len(rows) else ():
         bad = np.hstack([np.isin(wiring.drivers, replaced) & ~np.isnan(read[:, :count]), _far(wiring, read, other)])
-        blame = _blame(wiring, read, other, bad)
-        better = (blame < least) & (wiring.drivers[-1] in replaced or ~np.isnan(read[:, count - 1]))
-        least[better], chosen = blame[better], rows[better]
+        cost = _cost(wiring, read, other, bad)
+        better = (cost < least) & (wiring.drivers[-1] in replaced or ~np.isnan(read[:, count - 1]))
+        least[better], chosen = cost[better], rows[better]
         modelled[chosen], wrong[chosen], no_demand[chosen] = other[better], bad[better], False
     wrong[no_demand] = False  # the model was run at a load that is out of date
     return wrong
@@ -141,15 +141,15 @@ def _misses(wiring: Wiring, readings: FloatArray, modelled: FloatArray) -> Float
     return np.asarray(np.abs(readings[:, len(wiring.drivers) :] / modelled[:, len(wiring.drivers) :] - 1))
 
 
-def _blame(wiring: Wiring, readings: FloatArray, modelled: FloatArray, wrong: BoolArray) -> FloatArray:
-    """The number of bad readings. Ties go by the misfit, without the fuel's: some accounts are made to fit it."""
+def _cost(wiring: Wiring, readings: FloatArray, modelled: FloatArray, wrong: BoolArray) -> FloatArray:
+    """The number of bad readings. Ties go by the misfit, without the fuel's: some explanations are made to fit it."""
     others = [name != "fuel_flow" for name in wiring.measured]
     misses = np.minimum(_misses(wiring, readings, modelled)[:, others], _FURTHEST)
     runs = ~np.isnan(modelled[:, -1]) & (modelled[:, len(wiring.drivers) - 1] > 0)
     return np.where(runs, wrong.sum(axis=1) + np.nansum(misses, axis=1) / len(others), np.inf)
 
 
-def _other_accounts(
+def _with_wrong_inputs(
     engine: Engine, wiring: Wiring, readings: FloatArray, drivers: FloatArray
 ) -> Iterator[tuple[tuple[str, ...], FloatArray]]:
     """The inputs that may be wrong, and the model without them: power from the fuel, and vanes from their schedule."""

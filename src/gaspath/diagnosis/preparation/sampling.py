@@ -108,20 +108,14 @@ class Sampler:
         residuals = np.vstack([self.last_residual, readings / np.where(healthy == 0, np.nan, healthy) - 1])
         self.last_residual, status = residuals[-1].copy(), status.copy()
         status[steady[falls(wiring, residuals) > (self.least_fall or np.inf)]] = Status.TRANSIENT
-        status[steady[np.isnan(readings[:, count if wiring.has_gas_path else count - 1 :]).all(axis=1)]] = (
-            Status.BAD_INPUT
-        )
+        informative = slice(count if wiring.has_gas_path else count - 1, None)
+        status[steady[np.isnan(readings[:, informative]).all(axis=1)]] = Status.BAD_INPUT
 
+        # The hourly means.
         flag = np.abs(np.sign(rows.values.get("base_load", np.full(len(rows), np.nan))[steady]))
         used = np.flatnonzero(status[steady] == Status.OK)
-        _lay_out(
-            used,
-            readings,
-            np.ascontiguousarray(healthy),
-            filled,
-            flag,
-            table := np.empty((len(used), 3 * len(self.known) + 1)),
-        )
+        table = np.empty((len(used), 3 * len(self.known) + 1))
+        _lay_out(used, readings, np.ascontiguousarray(healthy), filled, flag, table)
         stopped = np.where(status == Status.STOPPED, self.averager.gaps(time), 0)
         means, last_row, single = self.averager.step(time, status == Status.OK, table)
         last_stop = np.maximum.accumulate(np.where(stopped > 0, time, self.last_stop))
@@ -148,10 +142,8 @@ class Sampler:
                 drivers[:, wiring.drivers.index(wiring.inlet_temperature)].copy(), elapsed, self.lagged
             ),
         )
-        modelled, impossible = (
-            np.full((len(rows), len(self.known)), np.nan),
-            np.zeros((len(rows), len(self.known)), bool),
-        )
+        modelled = np.full((len(rows), len(self.known)), np.nan)
+        impossible = np.zeros(modelled.shape, bool)
         modelled[steady], impossible[steady] = healthy, wrong
         return Condensed(samples, last_row, single, modelled, at_mean, status, impossible, residuals[1:])
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from gaspath.diagnosis.calibration.measurement import WEATHER_SPAN, MeasurementModel
+from gaspath.diagnosis.calibration.measurement import MeasurementModel
 from gaspath.diagnosis.preparation.boundary import RESISTANCE, inlet_heating
 from gaspath.diagnosis.preparation.lag import LAG_HOURS
 from gaspath.diagnosis.preparation.sampling import Samples
+from gaspath.diagnosis.preparation.weather import WEATHER_SPAN
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.domain.arrays import FloatArray
 

@@ -121,11 +121,10 @@ def _alternatives(calibration: Calibration, ranking: Ranking, kind: Kind) -> tup
     if kind is Kind.BLEED_LEAK:
         if calibration.engine.sheet.layout == "single-shaft":  # with one turbine, its damage always looks much the same
             named.add((Kind.COMPONENT_STEP, None))
-        for (
-            signal
-        ) in calibration.observability.leak_twins:  # small errors of the model decide between twins, not the data
+        twins = calibration.observability.leak_twins
+        for signal in twins:  # small errors of the model decide between these, not the data
             named.add(twin := (Kind.SENSOR_BIAS, signal))
-            chances[twin] = max(chances.get(twin, 0.0), _RULES.twins / (1 + len(calibration.observability.leak_twins)))
+            chances[twin] = max(chances.get(twin, 0.0), _RULES.twins / (1 + len(twins)))
     causes = [Cause(*name, round(max(chances.get(name, 0.0), _RULES.least_shown), 3)) for name in named]
     causes.sort(key=lambda cause: (-cause.probability, cause.kind, cause.signal or ""))
     return tuple(causes[: _RULES.most_rivals])

@@ -57,9 +57,9 @@ def states_for(plant: MeasurementModel, fault: Fault, shift: FloatArray) -> list
     size, serial, main = float(np.linalg.norm(shift)), fault.serial, int(np.abs(shift).argmax())
     main = plant.causes.index(fault.signal) if fault.signal else main
     wander = (_PRIOR.wander * size) ** 2 / SHORT_RUN
-    if fault.kind is Kind.BLEED_LEAK:
-        leak = NewState(serial, main, size, size, diffusion=wander)
-        return [leak, *(NewState(serial, factor, _PRIOR.shape * size) for factor in range(2 * len(plant.wear)))]
+    if fault.kind in plant.causes:  # it is a factor of the engine, as a leak is
+        own = NewState(serial, main, size, size, diffusion=wander)
+        return [own, *(NewState(serial, factor, _PRIOR.shape * size) for factor in range(2 * len(plant.wear)))]
     if fault.signal:
         # The offset may wander, drift and vary with load, so the reading says next to nothing about wear.
         offset = NewState(serial, main, size, shift[main], diffusion=_PRIOR.offset_wander**2 / SHORT_RUN)
@@ -73,6 +73,8 @@ def states_for(plant: MeasurementModel, fault: Fault, shift: FloatArray) -> list
             NewState(serial, f, size if f in pair else _PRIOR.shape * size, shift[f])
             for f in range(2 * len(plant.wear))
         ]
+    if fault.kind is not Kind.UNEXPLAINED:
+        raise ValueError(f"The tracker has no states for a fault of the kind {fault.kind}.")
     sensors = range(plant.measured.start, len(plant.causes))
     return [NewState(serial, cause, size, shift[cause], diffusion=wander) for cause in sensors]
 

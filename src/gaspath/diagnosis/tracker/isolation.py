@@ -39,7 +39,7 @@ def _shift(window: InnovationWindow) -> Explanation:
 
 def _unexplained(window: InnovationWindow) -> Explanation:
     """Each measured signal steps by itself."""
-    own, tolerance = window.plant.measured, window.calibration.noise.tolerance[len(window.plant.swings) :]
+    own, tolerance = window.plant.measured, window.calibration.noise.tolerance[len(window.plant.wiring.drivers) :]
     spread = _PRIOR.unexplained_step * tolerance
     fit = weigh(window.information[:, own, own], window.score[:, own], 0.0, spread)
     weights = fit.log_factor + _PRIOR.unexplained + window.log_hours
@@ -53,7 +53,7 @@ def _glitch(window: InnovationWindow) -> Explanation:
     """The best run of a few samples around the most surprising one."""
     worst, count, best = int(window.surprise.argmax()), len(window.surprise), Explanation(Nature.GLITCH, -np.inf)
     noise = window.calibration.noise
-    sizes = np.maximum(noise.total, _PRIOR.least_glitch_noise * noise.tolerance)[len(window.plant.swings) :]
+    sizes = np.maximum(noise.total, _PRIOR.least_glitch_noise * noise.tolerance)[len(window.plant.wiring.drivers) :]
     for length in range(1, min(_PRIOR.longest_glitch, count) + 1):
         starts = range(max(worst - length + 1, 0), min(worst, count - length) + 1)
         start = max(starts, key=lambda first: window.surprise[first : first + length].sum())

@@ -67,7 +67,7 @@ class Linearisation:
         left = linear.residual - linear.jacobian @ self.point - (calibration.offsets / plant.scales)[count:]
         left[np.isnan(left)] = 0.0
         most = SETTINGS.sensors.largest_noise * calibration.noise.total[:count]
-        return np.asarray((left @ calibration.noise.blame.T).clip(-most, most) * ~linear.unknown)
+        return np.asarray((left @ calibration.noise.driver_gain.T).clip(-most, most) * ~linear.unknown)
 
     def _at_true_drivers(self, calibration: Calibration, linear: Linear, noise: FloatArray) -> Linear:
         """With the Jacobian moved to where the drivers probably were (Britt and Luecke 1973).

@@ -131,9 +131,8 @@ def _sensor_noise(calibration: Calibration) -> list[NewState]:
         if noise.lasting[index] > _SENSORS.least_lasting:
             is_gas = name == "fuel_flow" and plant.has_unlogged_gas
             states.append(correlated(name, variance, min(memory, _SENSORS.gas_noise_memory) if is_gas else memory))
-    if (
-        plant.wiring.hidden_vanes and calibration.observability.sees_flow
-    ):  # what passes for their stop varies from day to day
+    if plant.wiring.hidden_vanes and calibration.observability.sees_flow:
+        # What passes for their stop varies from day to day.
         states.append(correlated(VANES, noise.total[plant.wiring.signals.index(VANES)] ** 2, _SENSORS.stop_memory))
     return states
 

@@ -89,7 +89,7 @@ def _evidence(calibration: Calibration, kf: FilterState, fault: Fault) -> tuple[
         moves = fault.size * plant.unit_cause(fault.signal)[plant.signals]
     else:
         causes = kf.mean @ kf.levels(fault.serial, len(plant.causes))
-        moves = np.concatenate([np.zeros(len(plant.swings)), calibration.slopes @ causes])
+        moves = np.concatenate([np.zeros(len(plant.wiring.drivers)), calibration.slopes @ causes])
     sigmas = moves / calibration.noise.total
     return tuple(
         Evidence(
