@@ -192,6 +192,9 @@ def test_the_real_unit_gets_a_filter_forecast_and_its_output(shared_data):
     assert 200 < month.low < month.value < month.high < 600
     now = found.summary.performance
     assert any(job.kind == "wash" and job.measured and job.output_gained_pct > 0.5 for job in found.summary.upkeep)
-    assert 150 < now.baseline_power_mw < 170 and not now.fuel_measured
+    # Linear regressions of base-load rows below 18 degC give 156.1 MW in the baseline, and 153.4 in the last weeks.
+    assert (now.baseline_power_mw, now.power_mw.value) == pytest.approx((156.1, 153.4), abs=1.2)
+    implied = found.health.select(pl.col("corrected_output_mw") / (1 + pl.col("corrected_output_pct") / 100))[1440:]
+    assert np.ptp(implied.to_numpy()) < 0.8 and not now.fuel_measured
     assert found.summary.per_running_day.total.lost_output_pct.value == pytest.approx(-now.power_change_pct.value)
     assert found.summary.verdict.tone != "good"

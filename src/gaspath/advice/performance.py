@@ -75,8 +75,7 @@ def baseline_of(record: Record, figure: str, unit: str) -> float | None:
 def baselines_of(record: Record, figure: str, unit: str, rows: IntArray) -> FloatArray:
     """As `baseline_of`, for each of these diagnosed rows. They differ only across an overhaul, which sets a new one.
 
-    The corrections to the reference weather are learnt for as long as the unit runs, so each row of the health implies
-    a slightly different baseline. The last is the best informed.
+    Each row of the health implies a baseline from the readings up to it, so the last is the best informed.
     """
     later = [job for job in record.unit.maintenance if job.kind == "overhaul" and job.time >= record.unit.baseline.end]
     ends = np.sort([*(record.index(to_micros(job.time)) for job in later), len(record.health)])

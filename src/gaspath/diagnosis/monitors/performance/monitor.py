@@ -53,6 +53,25 @@ _MODELLED_ERROR = 0.2  # generic maps give no better
 
 
 @dataclass
+class _BaselineLevel:
+    """The baseline's figure in the reference weather, over the model's, as a logarithm.
+
+    The trend's own estimate moves as it learns the correction curves anew, by up to 1 % on a real unit. The baseline
+    does not move, so this is the mean of that estimate over all readings so far.
+    """
+
+    total: float = 0.0
+    count: int = 0
+
+    def follow(self, trace: TrendTrace) -> FloatArray:
+        read = ~np.isnan(trace.corrected)
+        totals = np.cumsum(np.append(self.total, np.where(read, trace.at_reference, 0.0)))[1:]
+        counts = self.count + np.cumsum(read)
+        self.total, self.count = float(totals[-1]), int(counts[-1])
+        return np.where(counts > 0, totals / np.maximum(counts, 1), trace.at_reference)
+
+
+@dataclass
 class PerformanceWatch:
     """Lists hold output, then heat rate."""
 
@@ -61,6 +80,7 @@ class PerformanceWatch:
     baseline_readings: list[int]
     trends: list[Trend] = field(default_factory=list)
     readings: list[int] = field(default_factory=list)  # how many each has taken in
+    baselines: list[_BaselineLevel] = field(default_factory=list)
     curve: CurveWatch = field(default_factory=CurveWatch)
     phase: Phase = Phase.BASELINE
     injects: bool = False  # whether unlogged steam or water has been seen
@@ -96,12 +116,14 @@ class PerformanceWatch:
         for trend, figure in zip(self.trends, _FIGURES, strict=True):
             if work.kind == "overhaul" and self.phase is Phase.AFTER:
                 trend.rebase()
+                self.baselines = [_BaselineLevel() for _ in _FIGURES]
             elif work.kind in _STEP_SD:
                 trend.may_step(_STEP_SD[work.kind] * figure.step_share)
 
     def _restart(self) -> None:
         """Each phase starts from what the whole baseline has taught."""
         self.trends, self.readings = deepcopy(self.calibrated), list(self.baseline_readings)
+        self.baselines = [_BaselineLevel() for _ in _FIGURES]
         if self.phase is not Phase.AFTER:
             for trend in self.trends:
                 trend.may_step(_START_SD)
@@ -114,11 +136,11 @@ class PerformanceWatch:
         is_late = sees_wear and self.baseline_readings[index] < _FEWEST_READINGS
         measured = counts >= (_FEWEST_LATE_READINGS if is_late else _FEWEST_READINGS)
         level, sd = _level(trace, seen, measured, sees_wear)
-        absolute = np.exp(self.healthy.level[index] + level + np.where(measured, trace.at_reference, 0.0))
+        baseline = self.healthy.level[index] + np.where(measured, self.baselines[index].follow(trace), 0.0)
         return {
             f"{figure.name}_pct": 100 * np.expm1(level),
             f"{figure.name}_sd_pct": 100 * sd,
-            f"{figure.name}_{figure.unit}": figure.scale * absolute,
+            f"{figure.name}_{figure.unit}": figure.scale * np.exp(baseline + level),
             f"{figure.name}_measured": np.where(np.isnan(level), np.nan, measured),
             _READINGS[index]: 100 * np.expm1(trace.corrected),
         }
