@@ -8,10 +8,12 @@ import pytest
 
 from gaspath.advice.causes import CAUSES, CauseInfo, Effect
 from gaspath.advice.condition import by_cause
+from gaspath.advice.forecast import fouling_thresholds
 from gaspath.advice.ranking import FleetUnit
 from gaspath.advice.summary import advise
 from gaspath.domain.clock import to_datetime, to_micros
 from gaspath.domain.findings import Finding, FindingSpell, Kind
+from gaspath.domain.health import LEVELS
 from gaspath.domain.unit import Costs
 from gaspath.simulation.histories.history import simulate
 from gaspath.simulation.histories.named import plant_year
@@ -148,3 +150,15 @@ def test_a_line_in_the_table_of_causes_prices_a_fault(full, monkeypatch, target,
     assert after["new"] == pytest.approx(100 * (1 - faulty[0, engine.outputs.index("power")]), abs=0.05)
     source = "erosion" if target == "turbine_efficiency" else "unexplained"
     assert after["new"] + after[source] == pytest.approx(before[source], abs=0.1)
+
+
+def test_a_level_that_is_already_given_is_not_forecast(full):
+    record = full[0]
+    rows = len(record.health)
+
+    def thresholds(level):
+        columns = {"fouling_pct": np.full(rows, 1.96), "fouling_level": np.full(rows, LEVELS.index(level))}
+        health = replace(record.health, columns=record.health.columns | columns)
+        return fouling_thresholds(replace(record, health=health))
+
+    assert (thresholds("L"), thresholds("M")) == ({"M": 2.0}, {"H": 3.0})

@@ -149,7 +149,9 @@ def _project(
 def fouling_thresholds(record: Record) -> dict[str, float]:
     """The next level up, and the user's limit."""
     now, limit = record.latest("fouling_pct") or 0.0, record.unit.limits.fouling_pct
-    above = [(level, edge) for level, edge in zip(LEVELS[1:], LEVEL_EDGES_PCT, strict=True) if edge > now]
+    levels = list(zip(LEVELS[1:], LEVEL_EDGES_PCT, strict=True))
+    # A method may be sure of a level just before its estimate has reached the edge.
+    above = [(level, edge) for level, edge in levels[int(record.latest("fouling_level") or 0) :] if edge > now]
     return dict(above[:1]) | ({} if limit is None else {"limit": limit})
 
 

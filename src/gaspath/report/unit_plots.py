@@ -14,6 +14,7 @@ from gaspath.advice.record import Record
 from gaspath.advice.signatures import shifts_without_faults
 from gaspath.advice.summary import Advice
 from gaspath.diagnosis.estimates import wear_of
+from gaspath.diagnosis.networks.scheme import STATIONS
 from gaspath.domain.arrays import IntArray
 from gaspath.domain.clock import DAY, to_micros
 from gaspath.domain.findings import (
@@ -133,9 +134,12 @@ class UnitPlots:
             if column.startswith("network_") and self._known(column):
                 name, _, state = column.removeprefix("network_").rpartition("_")
                 title = f"{name.replace('_', ' ').capitalize()} network"
-                plot = plots.setdefault(name, self._plot(title, "probability", 220))
+                height = 310 if name == "sensor" else 220  # its legend takes a line for each sensor
+                plot = plots.setdefault(name, self._plot(title, "probability", height))
+                state = next((label(signal) for signal, short in STATIONS.items() if short == state), state)
                 plot.stack(self._time, values, state, _STATE_COLOURS[len(plot.traces) % len(_STATE_COLOURS)])
-        return list(plots.values())
+        # A wash's state lasts an hour or two, which a year's plot averages away.
+        return [self._marked(plot, {Kind.WASH}) if name == "wash" else plot for name, plot in plots.items()]
 
     @property
     def _time(self) -> IntArray:
