@@ -1,12 +1,13 @@
 """Fits, applies and compares virtual sensors on plain tables."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.clock import MINUTE
@@ -64,7 +65,7 @@ def fit_sensor(
     recipe = Recipe(target, _names(inputs), _names(also), model, seed)
     table = _read(data, recipe, options)
     columns, _ = _in_time_order(table)
-    with _naming(data):
+    with _naming(data), _one_blas_thread():
         sensor = train(prepare(columns, recipe), model)
     sensor = replace(sensor, notes=(*_reading_notes(table, [target, *sensor.inputs]), *sensor.notes))
     if out is not None:
@@ -81,7 +82,8 @@ def predict_sensor(
         sensor = load_sensor(sensor)
     table = read_table(data, sensor.inputs, options)
     _require(table, sensor.inputs, data)
-    estimate = sensor.estimate(table.frame.select(table.frame[name] for name in sensor.inputs).to_numpy())
+    with _one_blas_thread():
+        estimate = sensor.estimate(table.frame.select(table.frame[name] for name in sensor.inputs).to_numpy())
     missing = np.isnan(estimate.value)
     numbers = {"estimate": estimate.value, "low": estimate.low, "high": estimate.high}
     frame = pl.DataFrame(
@@ -122,7 +124,7 @@ def compare_sensors(
     recipe = Recipe(target, _names(inputs), _names(also), seed=seed)
     table = _read(data, recipe, options, running)
     columns, time = _in_time_order(table)
-    with _naming(data):
+    with _naming(data), _one_blas_thread():
         result = compare(columns, recipe, _regimes(columns[running], time) if running else {})
     result = replace(result, notes=(*_reading_notes(table, [target, *result.inputs]), *result.notes))
     if out is not None:
@@ -183,6 +185,12 @@ def _time_column(time: IntArray | None) -> dict[str, pl.Series]:
 
 def _for_csv(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col(pl.Datetime("us", "UTC")).dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"))
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The models multiply small blocks. More threads gain nothing there, and on a busy machine lose severalfold."""
+    limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limit
 
 
 @contextmanager
