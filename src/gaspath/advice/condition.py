@@ -35,7 +35,7 @@ class Condition(NamedTuple):
         """Without the control curve, of which only the findings know."""
         state = EngineState.of(engine, health)
         faults = [(each.target, each.size(health)) for each in effects().values() if each.target in engine.INPUTS]
-        return cls(np.nan_to_num(state.factors), np.nan_to_num(state.filter_rise), np.zeros(len(health)), _sums(faults))
+        return cls(_or_zero(state.factors), _or_zero(state.filter_rise), np.zeros(len(health)), _sums(faults))
 
     @classmethod
     def total(cls, parts: Sequence[Self]) -> Self:
@@ -69,7 +69,7 @@ def by_cause(record: Record, rows: IntArray) -> dict[str, Share | None]:
     engine, health = record.calibration.engine, take(record.health, rows)
     state, clean = EngineState.of(engine, health), Condition.healthy(engine, len(rows))
     faults = {cause: _fault(engine, health, each) for cause, each in effects().items() if each.is_listed(health)}
-    worn = np.nan_to_num(state.factors) - sum(share.condition.factors for share in faults.values() if share)
+    worn = _or_zero(state.factors) - sum(share.condition.factors for share in faults.values() if share)
     damaged = record.during(record.of_kind(Kind.COMPONENT_STEP), rows)
 
     causes: dict[str, Share | None] = {}
@@ -79,18 +79,18 @@ def by_cause(record: Record, rows: IntArray) -> dict[str, Share | None]:
         severity, both = state.severity[wear.kind], worn[:, places]
         # The factors include sudden damage, and the severity leaves it out.
         gradual = np.zeros_like(worn)
-        gradual[:, places] = np.where(damaged[:, None], np.nan_to_num(severity)[:, None] * wear.direction, both)
+        gradual[:, places] = np.where(damaged[:, None], _or_zero(severity)[:, None] * wear.direction, both)
         damage[:, places] = both - gradual[:, places]
         errors = np.zeros((2, *worn.shape))
         directions = np.array([wear.direction, _ACROSS * wear.direction[::-1] * [1, -1]])
-        errors[..., places] = directions[:, None] * np.nan_to_num(state.severity_sd[wear.kind])[:, None]
+        errors[..., places] = directions[:, None] * _or_zero(state.severity_sd[wear.kind])[:, None]
         # The severity's sd already allows for the maps.
         share = Share(clean._replace(factors=gradual), list(errors), 0.0)
         causes[wear.kind.value] = share if np.isfinite(severity).any() else None
     if damage.any():
         causes["damage"] = Share(clean._replace(factors=damage))
     if np.isfinite(state.filter_rise).any():
-        causes["filter"] = Share(clean._replace(filter_rise=np.nan_to_num(state.filter_rise)))
+        causes["filter"] = Share(clean._replace(filter_rise=_or_zero(state.filter_rise)))
     shifts = [(f.size_pct or 0.0) / 100 * record.during([f], rows) for f in record.of_kind(Kind.CONTROL_CHANGE)]
     if np.any(shifts):
         causes["control_change"] = Share(clean._replace(control_gain=np.sum(shifts, axis=0)))
@@ -102,8 +102,8 @@ def _fault(engine: Engine, health: Health, effect: Effect) -> Share | None:
     if np.isnan(size).all():
         return None
     if effect.target in engine.INPUTS:
-        return Share(clean._replace(inputs={effect.target: np.nan_to_num(size)}))
-    clean.factors[:, engine.factors.index(effect.target)] = np.nan_to_num(size)
+        return Share(clean._replace(inputs={effect.target: _or_zero(size)}))
+    clean.factors[:, engine.factors.index(effect.target)] = _or_zero(size)
     return Share(clean, [effect.error * clean.factors])
 
 
@@ -111,7 +111,7 @@ def _sums(changes: Iterable[tuple[str, FloatArray]]) -> dict[str, FloatArray]:
     """By name, with zero for what cannot be told."""
     sums: dict[str, FloatArray] = {}
     for name, change in changes:
-        sums[name] = sums.get(name, 0.0) + np.nan_to_num(change)
+        sums[name] = sums.get(name, 0.0) + _or_zero(change)
     return sums
 
 
@@ -125,3 +125,8 @@ def fouled(record: Record, rows: IntArray) -> Condition:
     condition = Condition.healthy(engine)
     condition.factors[:, :2] = mix / np.hypot(*mix) / 100
     return condition
+
+
+def _or_zero(values: FloatArray) -> FloatArray:
+    """In a third of the time of `np.nan_to_num`, which also looks for infinities."""
+    return np.where(np.isnan(values), 0.0, values)

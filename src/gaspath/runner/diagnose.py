@@ -37,7 +37,7 @@ from gaspath.runner.compiling import compile_notice
 
 Progress = Callable[[int, int], None]
 When = str | date  # or a datetime
-_ROWS_AT_ONCE = 25_000
+_ROWS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True, repr=False)

@@ -24,7 +24,7 @@ from gaspath.report.local_time import wall_clock
 
 FORMAT = 1
 _STATUSES = pl.Enum([status.name.lower() for status in Status])
-_ROWS_AT_ONCE = 30_000
+_ROWS_AT_ONCE = 100_000
 _SELDOM = 0.1  # share of the rows in which a column changes
 
 
