@@ -319,5 +319,5 @@ def _records(machines: Sequence[Machine]) -> NDArray[Any]:
 
 def _table(values: ArrayLike) -> FloatArray:
     """Of the one kind that the solver is compiled for."""
-    table: FloatArray = np.require(values, np.float64, ["C_CONTIGUOUS", "WRITEABLE"])
-    return table
+    table = np.ascontiguousarray(values, np.float64)
+    return table if table.flags.writeable else table.copy()

@@ -1,6 +1,7 @@
 """Runs the filter over the baseline, choosing by its likelihood how fast the engine fouled and its signals wander."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,15 @@ from gaspath.diagnosis.tracker import adaptation, prior
 from gaspath.diagnosis.tracker.filter_state import INTEGRAL, WEAR, FilterState, NewState
 from gaspath.diagnosis.tracker.filtering import without_ramps
 from gaspath.diagnosis.tracker.glr import NO_INFORMATION, projections
-from gaspath.diagnosis.tracker.linearisation import Linearisation, Linearised
+from gaspath.diagnosis.tracker.linearisation import Linearisation
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.state import TrackerState
 from gaspath.domain.arrays import FloatArray
-from gaspath.inference.kalman import NONE
+from gaspath.inference.kalman import NONE, Trace
 
 _WEAR, _SENSORS = SETTINGS.wear, SETTINGS.sensors
 _EXACT = 1e-4  # variance of an integral, in fraction hours squared: none to speak of, but the system stays regular
+_RUNS_KEPT = 3  # the chosen run is usually one of the last; those of a long baseline are large
 
 
 class Learnt(NamedTuple):
@@ -31,23 +33,21 @@ def learn(calibration: Calibration, baseline: Samples) -> Learnt:
     plant, hours = calibration.plant, float(baseline.worked.sum())
     linearisation = Linearisation.healthy(plant)
     linearised = linearisation.apply(calibration, baseline)
-    wanders = dict.fromkeys(plant.restless, _SENSORS.first_own_wander)
-    kf = prior.with_own_wanders(plant, prior.unworn(calibration), wanders)
-    pace = _least_allowed(
-        _WEAR.baseline_foulings,
-        lambda pace: _at_start(calibration, kf, hours, pace),
-        linearised,
-        _WEAR.baseline_fouling_margin,
-    )
-    kf = _at_start(calibration, kf, hours, pace)
-    for name in plant.restless:
-        wanders[name] = _least_allowed(
-            _SENSORS.own_wanders,
-            lambda wander, name=name: prior.with_own_wanders(plant, kf, wanders | {name: wander}),  # type: ignore[misc]
-            linearised,
-            _SENSORS.own_wander_margin,
-        )
-    kf, trace = without_ramps(prior.with_own_wanders(plant, kf, wanders), linearised)
+    unworn = prior.unworn(calibration)
+
+    @lru_cache(_RUNS_KEPT)
+    def run(pace: float, *wanders: float) -> tuple[FilterState, Trace]:
+        kf = prior.with_own_wanders(plant, unworn, dict(zip(plant.restless, wanders, strict=True)))
+        return without_ramps(_at_start(calibration, kf, hours, pace), linearised)
+
+    # Each is chosen in turn, given the ones before it.
+    chosen = [0.0, *[_SENSORS.first_own_wander] * len(plant.restless)]
+    choices = [(_WEAR.baseline_foulings, _WEAR.baseline_fouling_margin)]
+    choices += [(_SENSORS.own_wanders, _SENSORS.own_wander_margin)] * len(plant.restless)
+    for place, (values, margin) in enumerate(choices):
+        traces = (run(*chosen[:place], value, *chosen[place + 1 :])[1] for value in values)
+        chosen[place] = values[_first_allowed(traces, margin)]
+    (kf, trace), wanders = run(*chosen), dict(zip(plant.restless, chosen[1:], strict=True))
 
     # Wear is counted from its mean in the baseline, and may take any course from here on.
     kf = kf.given_zero(kf.role == INTEGRAL, _EXACT).without(INTEGRAL)
@@ -77,13 +77,11 @@ def _at_start(calibration: Calibration, kf: FilterState, hours: float, fouling_p
     return kf.with_model(feeds=np.concatenate([[first, first + 1], kf.model.feeds[2:]]))
 
 
-def _least_allowed(
-    values: Sequence[float], start: Callable[[float], FilterState], linearised: Linearised, margin: float
-) -> float:
-    """The first of the rising values whose log likelihood is within `margin` of the peak."""
+def _first_allowed(traces: Iterable[Trace], margin: float) -> int:
+    """The place of the first whose log likelihood is within `margin` of the peak. None is run after the first fall."""
     fits: list[float] = []
-    for value in values:
-        fits.append(float(without_ramps(start(value), linearised)[1].log_likelihood.sum()))
+    for trace in traces:
+        fits.append(float(trace.log_likelihood.sum()))
         if fits[-1] < max(fits):
             break
-    return next(value for value, fit in zip(values, fits, strict=False) if fit > max(fits) - margin)
+    return next(place for place, fit in enumerate(fits) if fit > max(fits) - margin)
