@@ -12,8 +12,16 @@ from gaspath.report.local_time import day, minute
 from gaspath.report.plots import Plot
 from gaspath.report.series import SeriesPack, deflated
 
+# Stands for plotly.js until the page is bytes, since each copy of its 5 MB as text is dear. Escaped text has no "<".
+_PLOTLY = Markup("<plotly.js>")
+
 
 def render(template: str | jinja2.Template, origin: int | None = None, **context: Any) -> str:
+    """As `render_bytes`, as text."""
+    return render_bytes(template, origin, **context).decode()
+
+
+def render_bytes(template: str | jinja2.Template, origin: int | None = None, **context: Any) -> bytes:
     """Fill a template that extends base.html. All text is escaped, and plotly.js goes in only if a plot is drawn.
 
     Templates have `plot(chart)`, and the filters `number(decimals, signed)`, `day(zone)`, `minute(zone)` and
@@ -28,14 +36,16 @@ def render(template: str | jinja2.Template, origin: int | None = None, **context
         return Markup(environment().get_template("figure.html").render(chart=chart, spec=chart.spec(pack)))
 
     def plotly() -> Markup:
-        return _plotly_source() if drawn else Markup()
+        return _PLOTLY if drawn else Markup()
 
     def series() -> dict[str, Any]:
         return pack.packed() | {"origin": origin}
 
     page = environment().get_template(template)
     page_kind = (page.name or "").removesuffix(".html")  # by which no other command's report is replaced
-    return page.render(plot=plot, plotly=plotly, series=series, page_kind=page_kind, **context)
+    text = page.render(plot=plot, plotly=plotly, series=series, page_kind=page_kind, **context)
+    before, place, after = text.encode().partition(_PLOTLY.encode())
+    return b"".join([before, place and _plotly_source(), after])
 
 
 def number(value: float | None, decimals: int = 0, signed: bool = False) -> str:
@@ -60,5 +70,5 @@ def environment() -> jinja2.Environment:
 
 
 @cache
-def _plotly_source() -> Markup:
-    return Markup((resources.files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"))
+def _plotly_source() -> bytes:
+    return (resources.files("plotly") / "package_data" / "plotly.min.js").read_bytes()

@@ -13,7 +13,7 @@ from gaspath.domain.signals import label
 from gaspath.report import answers, reviews
 from gaspath.report.evidence import case_of
 from gaspath.report.local_time import Clock
-from gaspath.report.page import render
+from gaspath.report.page import render_bytes
 from gaspath.report.ring_plots import RingPlots
 from gaspath.report.unit_plots import UnitPlots
 from gaspath.report.work import FEWEST_HOURS, check_of
@@ -28,7 +28,7 @@ def unit_page(
     fleet_link: str = "",
     template: str | jinja2.Template = "unit.html",
     **more: Any,
-) -> str:
+) -> bytes:
     """`account` has the entries `method`, `work_tests`, `months`, `sensors` and `data` of summary.json.
 
     A `template` that extends unit.html is also given `more`.
@@ -40,7 +40,7 @@ def unit_page(
         size, unit = record.unit.in_plant_units(signal, size)
         return f"{'+' if size > 0 else '-'}{amount(abs(size), unit)}" if size else "no change"
 
-    return render(
+    return render_bytes(
         template,
         clock.plot_origin,
         clock=clock,

@@ -24,7 +24,7 @@ from gaspath.domain.rows import Rows
 from gaspath.domain.unit import Unit
 from gaspath.io.ingest.exports import read_rows
 from gaspath.io.ingest.reading import Reading
-from gaspath.io.output import replacing, write_text
+from gaspath.io.output import replacing, write_bytes
 from gaspath.io.results.diagnosis import health_frame, write_findings, write_health, write_summary
 from gaspath.io.source import PathName, Source, files_of
 from gaspath.io.unit_file.reader import UnitFile, read_unit
@@ -92,9 +92,7 @@ class Diagnosis:
 
     def html(self, template: str | jinja2.Template = "unit.html", **more: Any) -> str:
         """The report; or a template that extends it, with `more` in its context."""
-        return unit_page(
-            self.record, self._advice, self.unit_file, self.clock, self._account(), self.fleet_link, template, **more
-        )
+        return self._page(template, **more).decode()
 
     def write(self, out: PathName) -> None:
         """Replace health.csv, findings.json, summary.json and report.html in a folder: all of them, or none."""
@@ -111,7 +109,7 @@ class Diagnosis:
         """All but health.csv, to which a live feed appends."""
         write_findings(folder / "findings.json", self.findings, self.unit_file)
         write_summary(folder / "summary.json", self.summary, self._account(), self.record.unit.zone)
-        write_text(folder / "report.html", self.html())
+        write_bytes(folder / "report.html", self._page("unit.html"))
 
     def __repr__(self) -> str:
         return f"<Diagnosis of {self.record.unit.name}: {self.summary.verdict.headline}>"
@@ -120,6 +118,11 @@ class Diagnosis:
     def _advice(self) -> Advice:
         advice = advise(self.record, self.silence)
         return replace(advice, summary=replace(advice.summary, rows=self.row_counts or advice.summary.rows))
+
+    def _page(self, template: str | jinja2.Template, **more: Any) -> bytes:
+        return unit_page(
+            self.record, self._advice, self.unit_file, self.clock, self._account(), self.fleet_link, template, **more
+        )
 
     def _account(self) -> dict[str, Any]:
         """How the answers were reached, for the report and summary.json."""

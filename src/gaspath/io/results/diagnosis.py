@@ -25,6 +25,7 @@ from gaspath.report.local_time import wall_clock
 FORMAT = 1
 _STATUSES = pl.Enum([status.name.lower() for status in Status])
 _ROWS_AT_ONCE = 100_000
+_FEWEST_ROWS = 20_000  # that repay the search for repeats
 _SELDOM = 0.1  # share of the rows in which a column changes
 
 
@@ -68,6 +69,8 @@ def _with_repeats_spelt(frame: pl.DataFrame) -> pl.DataFrame:
 
     Most estimates hold for an hour, and spelling numbers is most of the work of writing them.
     """
+    if len(frame) < _FEWEST_ROWS:
+        return frame
     changes = frame.select(pl.all().ne_missing(pl.all().shift()))
     parts = []
     for seldom, group in groupby(frame.columns, lambda name: changes[name].sum() < _SELDOM * len(frame)):
