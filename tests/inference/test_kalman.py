@@ -38,13 +38,14 @@ def textbook(model, belief, steps):
     mean, covariance, surprise = belief.mean[:, 0], belief.covariance, 0.0
     for elapsed, worked, basis, jacobian, noise, measured, _ in zip(*steps, strict=True):
         kept = np.exp(-np.where(model.feeds >= 0, worked, elapsed) / model.memory)
-        transition, hours = np.diag(kept), np.full(8, worked)
-        transition[0, 2] = worked
+        transition, hours = np.diag(kept), np.full(len(kept), worked)
+        rates = np.flatnonzero(model.feeds >= 0)
+        transition[model.feeds[rates], rates] = worked
         fading = np.isfinite(model.memory)
         hours[fading] = model.memory[fading] / 2 * (1 - kept[fading] ** 2)
         mean, covariance = transition @ mean, transition @ covariance @ transition.T
         added = np.diag(model.diffusion * hours)
-        covariance = covariance + added + np.pad(model.joint_diffusion * worked, (0, 5))
+        covariance = covariance + added + np.pad(model.joint_diffusion * worked, (0, len(kept) - 3))
         seen = ~np.isnan(measured[:, 0])
         sight = jacobian[seen][:, model.cause] * basis[model.term] * (model.cause >= 0)
         spread = sight @ covariance @ sight.T + jacobian[seen] * noise @ jacobian[seen].T
@@ -54,9 +55,25 @@ def textbook(model, belief, steps):
     return mean, covariance, surprise
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_filter_equals_the_dense_textbook_one(seed):
-    model, belief, steps = random_problem(seed)
+def with_more_states(model, more, rng):
+    """In any order of their causes. Some decay, and some are rates of the first states."""
+    feeds = np.where(rng.random(more) < 0.1, rng.integers(2, size=more), kalman.NONE)
+    added = (
+        np.where(feeds >= 0, kalman.NONE, rng.integers(7, size=more)),
+        rng.integers(3, size=more),
+        feeds,
+        np.where(rng.random(more) < 0.2, rng.uniform(2, 50, more), np.inf),
+        rng.uniform(0, 0.1, more),
+        np.full(more, kalman.NONE),
+    )
+    model = kalman.Model(*map(np.concatenate, zip(model[:-1], added, strict=True)), model.joint_diffusion)
+    return model, kalman.Belief(rng.normal(size=(8 + more, 1)), np.eye(8 + more))
+
+
+@pytest.mark.parametrize(("seed", "more", "measurements"), [(0, 0, 5), (1, 15, 6), (2, 16, 7), (3, 67, 1)])
+def test_the_filter_equals_the_dense_textbook_one(seed, more, measurements):
+    model, _, steps = random_problem(seed, measurements=measurements)
+    model, belief = with_more_states(model, more, np.random.default_rng(seed))
     after, trace = kalman.run(model, belief, steps)
     mean, covariance, surprise = textbook(model, belief, steps)
     np.testing.assert_allclose(after.mean[:, 0], mean, atol=1e-10)
