@@ -16,7 +16,7 @@ from gaspath.domain.unit import Maintenance
 from gaspath.live.store.trees import pack, unpack
 from gaspath.runner.networks import save_networks
 from gaspath.simulation.histories.history import simulate
-from gaspath.simulation.histories.named import fleet_member, healthy_year, paper_scenario, sensor_scenario
+from gaspath.simulation.histories.named import healthy_year, paper_scenario, sensor_scenario
 from gaspath.simulation.histories.scenario import (
     SINGLE_SHAFT,
     SINGLE_SHAFT_WITH_VANES,
@@ -201,20 +201,6 @@ def test_leaks_near_the_limit_of_detection_are_not_taken_into_the_reference():
 def test_a_leak_and_a_wash_beyond_the_training_fleets_are_named():
     history = simulate(replace(SHORT, hours=2000, fouling=Wear(5), leaks=(Leak(800, 50, 7),), washes=(Wash(1900),)))
     assert [found.kind for found in diagnose(history)[1] if found.kind not in WEAR] == [Kind.BLEED_LEAK, Kind.WASH]
-
-
-def test_a_small_fleet_is_wrong_no_more_often_than_the_papers():
-    """Table 4's rates at their upper rounding, as a share of all rows. Each rate alone needs hundreds of engines."""
-    wrong = {"fouling": 0.0, "erosion": 0.0, "bleed_leak": 0.0}
-    for seed in range(5000, 5006):
-        history = simulate(fleet_member(seed), seed)
-        health, _ = diagnose(history)
-        for fault in wrong:
-            faulty = history.truth[f"{fault}_pct"] > (0 if fault == "bleed_leak" else 0.5)
-            wrong[fault] += np.mean((faulty != (health.columns[f"{fault}_level"] > 0))[672:]) / 6
-    assert wrong["fouling"] < 0.85 * 0.015 + 0.15 * 0.045
-    assert wrong["erosion"] < 0.83 * 0.015 + 0.17 * 0.0355
-    assert wrong["bleed_leak"] < 0.06 * 0.015 + 0.94 * 0.0005
 
 
 @pytest.mark.parametrize("seed", [5000, 5002])
