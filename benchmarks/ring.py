@@ -11,7 +11,7 @@ from benchmarks.measuring import cpu_seconds, parser_for, print_table, timed
 from gaspath.advice.record import Record
 from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.fold import calibrate
-from gaspath.diagnosis.monitors.ring.monitor import RingWatch
+from gaspath.diagnosis.monitors.ring.monitor import RingMonitor
 from gaspath.domain.clock import DAY, HOUR, to_micros
 from gaspath.domain.findings import LARGE_SPOT, SENSOR_FAULTS, SPOTS, Finding
 from gaspath.domain.health import Status
@@ -51,7 +51,7 @@ def watch(history: History) -> tuple[list[Finding], dict[str, np.ndarray]]:
     unit, rows = history.unit, history.rows
     status = np.where(history.truth["steady"] == 1, Status.OK, Status.STOPPED)
     baseline, ledger = baseline_rows(unit, rows), Ledger()
-    columns = RingWatch.calibrate(unit, baseline, status[: len(baseline)]).step(unit, rows, status, ledger)
+    columns = RingMonitor.calibrate(unit, baseline, status[: len(baseline)]).step(unit, rows, status, ledger)
     return ledger.drain(), columns
 
 

@@ -1,5 +1,6 @@
 """Am I down on power, or is it the weather? The latest corrected output and heat rate, and what they rest on."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from gaspath.domain.unit import Reference
 
 OUTPUT, HEAT_RATE = "corrected_output", "corrected_heat_rate"  # each begins the names of a figure's health columns
 _FRESH_DAYS = 14.0  # of running; after so long without a reading, a figure is the model's more than the meter's
+_LEVEL_ERROR_PCT = 0.5  # sd of the baseline itself, from the meters and the correction to the reference weather
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,12 @@ def baselines_of(record: Record, figure: str, unit: str, rows: IntArray) -> Floa
 
 def _figure(record: Record, name: str, unit: str, meters: tuple[str, ...], rows: IntArray) -> _Figure:
     """`rows` are those in which sound `meters` give a reading of it."""
-    change, sd, baseline = (
-        record.latest(f"{name}_pct"),
-        record.latest(f"{name}_sd_pct"),
-        baseline_of(record, name, unit),
-    )
+    change, sd = record.latest(f"{name}_pct"), record.latest(f"{name}_sd_pct")
+    baseline = baseline_of(record, name, unit)
     if change is None or sd is None or baseline is None:
         return _Figure()
-    estimate = Estimate.around(change, sd)
-    figure = _Figure(estimate, Estimate.around(baseline * (1 + change / 100), baseline * sd / 100), baseline)
+    absolute = Estimate.around(baseline * (1 + change / 100), baseline * math.hypot(sd, _LEVEL_ERROR_PCT) / 100)
+    figure = _Figure(Estimate.around(change, sd), absolute, baseline)
     if not record.latest(f"{name}_measured"):
         return figure
     for meter in meters:

@@ -11,7 +11,7 @@ from gaspath.diagnosis.calibration.baseline import Calibration, calibrate_engine
 from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.monitors.protocol import Batch, Phased
 from gaspath.diagnosis.monitors.registry import AnyMonitor, AnyValidator
-from gaspath.diagnosis.monitors.stuck import StuckWatch
+from gaspath.diagnosis.monitors.stuck import StuckMonitor
 from gaspath.diagnosis.monitors.validation import calibrate_validators, validate
 from gaspath.diagnosis.networks.method import Networks
 from gaspath.diagnosis.preparation.base_load import BaseLoad
@@ -50,7 +50,7 @@ class FoldState:
     screen: Screen
     validators: list[AnyValidator]
     sampler: Sampler
-    stuck: StuckWatch
+    stuck: StuckMonitor
     base_load: BaseLoad
     method: Tracker | Networks | Unanalysed
     monitors: list[AnyMonitor]
@@ -81,7 +81,7 @@ def calibrate(unit: Unit, baseline_rows: Rows, method: Method = "tracker") -> Fo
         screen=Screen(),
         validators=validators,
         sampler=Sampler.start(calibration.wiring, calibration.usual_step, calibration.least_fall),
-        stuck=StuckWatch.calibrate(calibration.wiring, samples),
+        stuck=StuckMonitor.calibrate(calibration.wiring, samples),
         base_load=deepcopy(calibration.base_load),
         method=analysis,
         monitors=[monitor for kind in get_args(AnyMonitor) if (monitor := kind.calibrate(baseline))],

@@ -15,7 +15,7 @@ from gaspath.advice.performance import HEAT_RATE, OUTPUT
 from gaspath.advice.record import Record, spread
 from gaspath.diagnosis.fold import FoldState
 from gaspath.diagnosis.monitors.performance.correction import log_performance, residuals, terms_of
-from gaspath.diagnosis.monitors.performance.monitor import PerformanceWatch
+from gaspath.diagnosis.monitors.performance.monitor import PerformanceMonitor
 from gaspath.diagnosis.preparation.boundary import RESISTANCE, with_total_fuel
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import DAY, HOUR, to_datetime, to_micros
@@ -73,7 +73,7 @@ def outlook(state: FoldState, record: Record, time: IntArray, weather: Mapping[s
     inputs, hours = now._replace(drivers=drivers).inputs(plant), int(known.sum())
     modelled = log_performance(engine, inputs[:, HEATING_VALUE], engine.base_load(inputs, now.factors))
 
-    watch = next(monitor for monitor in state.monitors if isinstance(monitor, PerformanceWatch))
+    watch = next(monitor for monitor in state.monitors if isinstance(monitor, PerformanceMonitor))
     worn = np.array(now.at_reference(plant, unit.reference))[:, 0] - watch.healthy.level
     ahead = np.maximum(time[known] - record.health.time[-1], 0) / HOUR
     air = wiring.given(drivers)[thermometer(wiring)]
@@ -104,7 +104,7 @@ def outlook(state: FoldState, record: Record, time: IntArray, weather: Mapping[s
     return CapacityOutlook(np.minimum(found[0], limit), found[1], int(capped.sum()), notes)
 
 
-def _level(record: Record, watch: PerformanceWatch, figure: int) -> _Level | None:
+def _level(record: Record, watch: PerformanceMonitor, figure: int) -> _Level | None:
     """From the rows that the trend took as readings; None if those are too few."""
     plant, time, columns, name = record.calibration.plant, record.health.time, record.health.columns, _FIGURES[figure]
     rows = np.flatnonzero(~np.isnan(columns[f"{name}_reading_pct"]) & record.ok)

@@ -9,10 +9,10 @@ import numpy as np
 from gaspath.advice.record import Record, group_means
 from gaspath.diagnosis.monitors.ring.columns import ALLOWABLE, SPREADS, SWIRL, change_column
 from gaspath.diagnosis.monitors.ring.readings import BEYOND_ANY_RING
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import HOUR, to_micros
 from gaspath.domain.findings import KINDS, SENSOR_FAULTS, SPOTS, Finding, amount
+from gaspath.domain.statistics import row_medians
 from gaspath.domain.unit import Ring
 from gaspath.report.evidence import RING_PLOT, SPREAD_PLOT
 from gaspath.report.local_time import wall_clock
@@ -131,8 +131,8 @@ class RingPlots:
         if not len(rows):
             return None
         readings = self.record.rows[rows].readings(self.ring.signal)
-        now = self._scale * middle((readings - self.record.rows.values[self.ring.signal][rows, None]).T)
-        then = now - self._scale * middle(np.array([change[rows] for change in self._changes]))
+        now = self._scale * row_medians((readings - self.record.rows.values[self.ring.signal][rows, None]).T)
+        then = now - self._scale * row_medians(np.array([change[rows] for change in self._changes]))
         faulty = [f.column for f in self._findings if f.kind in SENSOR_FAULTS and f.end is None]
         now[[name in faulty for name in self._names]] = np.nan
         edge = 1.2 * max(float(np.abs(np.nan_to_num([now, then])).max()), self._scale * _LEAST_SCALE)

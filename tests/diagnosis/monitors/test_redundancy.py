@@ -6,11 +6,11 @@ import pytest
 from gaspath.diagnosis.findings.ledger import Ledger
 from gaspath.diagnosis.monitors.redundancy import Redundancy
 from gaspath.diagnosis.preparation.exclusions import without_exclusions
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.clock import HOUR, to_datetime, to_micros
 from gaspath.domain.findings import Kind
 from gaspath.domain.health import Status
 from gaspath.domain.rows import Rows
+from gaspath.domain.statistics import row_medians
 from gaspath.domain.unit import Exclusion, Maintenance, Period, PlantUnit, Unit
 
 SIGNAL, HOURS, FAULT = "compressor_exit_temperature", 720, slice(400, 560)
@@ -28,7 +28,7 @@ def channels(count, change=None):
 
 def validate(readings, piece=HOURS, unit=UNIT):
     columns = {f"TC{number}": column for number, column in enumerate(readings.T)}
-    rows = Rows(np.arange(HOURS) * HOUR, {SIGNAL: middle(readings)}, np.zeros(HOURS, bool), {SIGNAL: columns})
+    rows = Rows(np.arange(HOURS) * HOUR, {SIGNAL: row_medians(readings)}, np.zeros(HOURS, bool), {SIGNAL: columns})
     rows, status = without_exclusions(unit, rows)[0], np.full(HOURS, Status.OK)
     validator, ledger, votes = Redundancy.calibrate(unit, rows[:240], status[:240]), Ledger(), []
     for start in range(0, HOURS, piece):

@@ -17,7 +17,7 @@ _RIVAL = Cause(Kind.SENSOR_BIAS, _SIGNAL, 0.2)  # the other signals hardly feel 
 
 
 @dataclass
-class BackPressureWatch:
+class BackPressureMonitor:
     since: int = 0
     count: int = 0  # samples beyond the limit
     peak: float = 0.0

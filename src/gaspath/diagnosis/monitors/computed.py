@@ -26,7 +26,7 @@ _RIVAL = Cause(Kind.CONTROL_CHANGE, None, 0.4)  # new constants in the controlle
 
 
 @dataclass
-class FormulaWatch:
+class FormulaMonitor:
     """Levels are logarithms of the signal over its formula."""
 
     level: float

@@ -42,18 +42,18 @@ class Gap:
 
 
 @dataclass
-class DeadWatch:
+class DeadMonitor:
     gaps: dict[str, Gap] = field(default_factory=dict)
 
     @classmethod
     def calibrate(cls, baseline: Batch) -> Self:
         calibration, values = baseline.calibration, baseline.rows.values
         least = max(round(_LEAST_HOURS / calibration.usual_step), 2)
-        watch = cls({name: Gap(least) for name in calibration.dead})
+        monitor = cls({name: Gap(least) for name in calibration.dead})
         for name in (name for name in calibration.wiring.logged if name in values):
             longest = int(_run_lengths(np.isnan(values[name][baseline.steady]), 0).max())
-            watch.gaps[name] = Gap(max(least, int(_USUAL_GAPS * longest)))
-        return watch
+            monitor.gaps[name] = Gap(max(least, int(_USUAL_GAPS * longest)))
+        return monitor
 
     def step(self, batch: Batch, ledger: Ledger) -> Columns:
         for name, gap in self.gaps.items():

@@ -35,7 +35,7 @@ _REFERENCE_FLOW_PCT = 95  # the percentile of the baseline's flows to which the 
 
 
 @dataclass
-class FilterWatch:
+class FilterMonitor:
     """Drops are corrected ones, in Pa."""
 
     exponent: float
@@ -61,9 +61,9 @@ class FilterWatch:
         exponent = float(
             np.clip((by_flow @ by_drop + prior * _FLOW_EXPONENT) / (by_flow @ by_flow + prior), *_EXPONENT_RANGE)
         )
-        watch = cls(exponent, float(np.percentile(flow[use], _REFERENCE_FLOW_PCT)), 0.0, 0.0)
-        watch.baseline_drop = watch.clean_drop = float(np.median(watch._correct(drop[use], flow[use])))
-        return watch
+        monitor = cls(exponent, float(np.percentile(flow[use], _REFERENCE_FLOW_PCT)), 0.0, 0.0)
+        monitor.baseline_drop = monitor.clean_drop = float(np.median(monitor._correct(drop[use], flow[use])))
+        return monitor
 
     def step(self, batch: Batch, ledger: Ledger) -> Columns:
         corrected = self._correct(*_drop_per_density(batch))

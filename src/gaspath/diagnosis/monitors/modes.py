@@ -19,7 +19,7 @@ _PROBABILITY = 0.9  # that it is this switch; another may act much alike
 
 
 @dataclass
-class ModeWatch:
+class ModeMonitor:
     counts: dict[str, FloatArray] = field(default_factory=dict)  # by switch: (load or weather, bin, off or on)
     first: dict[str, int] = field(default_factory=dict)  # when each was first on
 

@@ -8,7 +8,7 @@ import numpy as np
 from gaspath.diagnosis.findings.ledger import Assessment, Ledger
 from gaspath.diagnosis.preparation.averaging import Averager
 from gaspath.diagnosis.preparation.exclusions import exclusion_spans
-from gaspath.diagnosis.preparation.voting import Voter, deviations, learn_voter, middle, vote
+from gaspath.diagnosis.preparation.voting import Voter, deviations, learn_voter, vote
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray, Records, RecordView
 from gaspath.domain.clock import HOUR, to_micros
 from gaspath.domain.findings import Kind, amount, word
@@ -16,6 +16,7 @@ from gaspath.domain.health import VOTED, Status
 from gaspath.domain.kernel import kernel
 from gaspath.domain.rows import Rows
 from gaspath.domain.signals import SIGNALS, label
+from gaspath.domain.statistics import row_medians
 from gaspath.domain.unit import Maintenance, Unit
 
 _TO_OPEN = 6.0  # running hours outvoted, less the forgiveness for the hours of agreement between them
@@ -94,7 +95,7 @@ class _ChannelGroup:
     @classmethod
     def calibrate(cls, signal: str, baseline: Rows, steady: BoolArray) -> Self:
         columns, readings = tuple(baseline.channels[signal]), baseline.readings(signal)[steady]
-        level = abs(float(middle(middle(readings)[None, :])[0])) if len(readings) else np.nan
+        level = abs(float(row_medians(row_medians(readings)[None, :])[0])) if len(readings) else np.nan
         spells = np.zeros(len(columns), _SPELL)
         return cls(signal, columns, learn_voter(readings), level or np.nan, spells, Averager.like(baseline.time))
 
@@ -105,7 +106,7 @@ class _ChannelGroup:
                 self.close_all(int(rows.time[part.start]), ledger)
                 continue
             judged = slice(part.start + self._relearn(rows.time[part], steady[part], readings[part]), part.stop)
-            voted[part.start : judged.start] = middle(readings[part.start : judged.start])
+            voted[part.start : judged.start] = row_medians(readings[part.start : judged.start])
             voted[judged] = vote(readings[judged], self.voter)
             use = steady[judged] & ~np.isnan(readings[judged]).all(axis=1)
             self._judge(unit, rows.time[judged][use], readings[judged][use], ledger)

@@ -1,17 +1,24 @@
 """The monitors that the fold runs, in this order."""
 
-from gaspath.diagnosis.monitors.back_pressure import BackPressureWatch
-from gaspath.diagnosis.monitors.computed import FormulaWatch
-from gaspath.diagnosis.monitors.dead import DeadWatch
-from gaspath.diagnosis.monitors.inlet_filter import FilterWatch
-from gaspath.diagnosis.monitors.modes import ModeWatch
-from gaspath.diagnosis.monitors.performance.monitor import PerformanceWatch
+from gaspath.diagnosis.monitors.back_pressure import BackPressureMonitor
+from gaspath.diagnosis.monitors.computed import FormulaMonitor
+from gaspath.diagnosis.monitors.dead import DeadMonitor
+from gaspath.diagnosis.monitors.inlet_filter import FilterMonitor
+from gaspath.diagnosis.monitors.modes import ModeMonitor
+from gaspath.diagnosis.monitors.performance.monitor import PerformanceMonitor
 from gaspath.diagnosis.monitors.redundancy import Redundancy
-from gaspath.diagnosis.monitors.ring.monitor import RingWatch
+from gaspath.diagnosis.monitors.ring.monitor import RingMonitor
 from gaspath.diagnosis.monitors.virtual_check import VirtualCheck
-from gaspath.diagnosis.monitors.wear import WearWatch
+from gaspath.diagnosis.monitors.wear import WearMonitor
 
 AnyMonitor = (
-    WearWatch | FilterWatch | PerformanceWatch | BackPressureWatch | ModeWatch | DeadWatch | FormulaWatch | VirtualCheck
+    WearMonitor
+    | FilterMonitor
+    | PerformanceMonitor
+    | BackPressureMonitor
+    | ModeMonitor
+    | DeadMonitor
+    | FormulaMonitor
+    | VirtualCheck
 )
-AnyValidator = RingWatch | Redundancy  # these run ahead of the gas path analysis
+AnyValidator = RingMonitor | Redundancy  # these run ahead of the gas path analysis

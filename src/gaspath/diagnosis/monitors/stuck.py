@@ -32,7 +32,7 @@ _MAY_REST = (VANES, "relative_humidity", "shaft_speed", "power_turbine_speed", "
 
 
 @dataclass
-class StuckWatch:
+class StuckMonitor:
     """Arrays follow Wiring.signals."""
 
     thresholds: FloatArray  # infinite for a signal that is not tested

@@ -269,21 +269,19 @@ def _assess(kind: Kind, signal: str, excess: float, unit: str, size_pct: float |
 class VirtualCheck:
     """The monitor of every signal that has a `check`."""
 
-    watches: list[_CheckedSignal]
+    checks: list[_CheckedSignal]
     in_gas_path: tuple[str, ...]  # the engine model judges these, so their check is only shown
 
     @classmethod
     def calibrate(cls, baseline: Batch) -> Self:
         unit, rows, steady = baseline.unit, baseline.rows, baseline.steady
         checked = [signal for signal in unit.signals if signal in rows.checks]
-        watches = [_CheckedSignal.calibrate(signal, rows, steady) for signal in checked if signal not in SIGNALS]
-        return cls(watches, tuple(signal for signal in checked if signal in SIGNALS))
+        checks = [_CheckedSignal.calibrate(signal, rows, steady) for signal in checked if signal not in SIGNALS]
+        return cls(checks, tuple(signal for signal in checked if signal in SIGNALS))
 
     def step(self, batch: Batch, ledger: Ledger) -> Columns:
         rows = batch.rows
-        columns = {
-            f"{each.signal}_expected": each.step(batch.unit, rows, batch.steady, ledger) for each in self.watches
-        }
+        columns = {f"{each.signal}_expected": each.step(batch.unit, rows, batch.steady, ledger) for each in self.checks}
         for signal in self.in_gas_path:
             estimate = rows.checks[signal][:, 0]
             columns[f"{signal}_check_pct"] = 100 * (rows.values[signal] / np.where(estimate == 0, np.nan, estimate) - 1)
@@ -291,7 +289,7 @@ class VirtualCheck:
 
     def maintain(self, work: Maintenance, ledger: Ledger) -> None:
         """A new sensor, or an overhauled engine, has an offset of its own from the virtual sensor."""
-        for watch in self.watches:
-            if work.renews(watch.signal):
-                watch.close(to_micros(work.time), ledger)
-                watch.since_work, watch.repeats = [], 0.0
+        for each in self.checks:
+            if work.renews(each.signal):
+                each.close(to_micros(work.time), ledger)
+                each.since_work, each.repeats = [], 0.0

@@ -52,7 +52,7 @@ def wear_columns(calibration: Calibration, estimates: Estimates) -> dict[str, Fl
 
 
 @dataclass
-class WearWatch:
+class WearMonitor:
     excursions: dict[str, Excursion] = field(default_factory=dict)
     after_outage: bool = False
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.domain.arrays import FloatArray
-from gaspath.domain.statistics import SD_PER_MAD
+from gaspath.domain.statistics import SD_PER_MAD, row_medians
 
 _SPREADS = 5.0  # a channel this many of its usual deviations from the others is outvoted
 _LARGEST_OFFSET = 0.06  # of the reading; a channel further off in the baseline has failed already
@@ -26,10 +26,10 @@ def learn_voter(columns: FloatArray) -> Voter:
     columns = columns[np.isfinite(columns).sum(axis=1) >= 2]
     if not len(columns):
         return Voter(np.zeros(count), np.full(count, np.inf))
-    level = abs(float(np.median(middle(columns))))
-    offsets = np.nan_to_num(middle((columns - middle(columns)[:, None]).T))
+    level = abs(float(np.median(row_medians(columns))))
+    offsets = np.nan_to_num(row_medians((columns - row_medians(columns)[:, None]).T))
     corrected = columns - offsets
-    spreads = SD_PER_MAD * middle(np.abs(_departures(corrected)).T)
+    spreads = SD_PER_MAD * row_medians(np.abs(_departures(corrected)).T)
     usual = float(np.nanmedian(spreads))
     # A column that has failed already must not set its own tolerance, nor move the mean.
     sound = (spreads <= _FAILED_SPREADS * usual) & (np.abs(offsets) <= max(_LARGEST_OFFSET * level, _SPREADS * usual))
@@ -44,25 +44,17 @@ def vote(columns: FloatArray, voter: Voter) -> FloatArray:
     With the offsets taken out, losing a column does not move the result.
     """
     corrected = columns - voter.offsets
-    return middle(np.where(np.abs(deviations(corrected)) > voter.tolerances, np.nan, corrected))
+    return row_medians(np.where(np.abs(deviations(corrected)) > voter.tolerances, np.nan, corrected))
 
 
 def deviations(corrected: FloatArray) -> FloatArray:
     """How far each column is from the majority. Of only two, each is as far as the other."""
     pair = np.count_nonzero(~np.isnan(corrected), axis=1) == 2
-    distance: FloatArray = (corrected - middle(corrected)[:, None]) * (1 + pair)[:, None]
+    distance: FloatArray = (corrected - row_medians(corrected)[:, None]) * (1 + pair)[:, None]
     return distance
 
 
 def _departures(columns: FloatArray) -> FloatArray:
     """Each column less the median of the others."""
-    others = [middle(np.delete(columns, number, axis=1)) for number in range(columns.shape[1])]
+    others = [row_medians(np.delete(columns, number, axis=1)) for number in range(columns.shape[1])]
     return columns - np.column_stack(others)
-
-
-def middle(columns: FloatArray) -> FloatArray:
-    """Each row's median without its NaNs. Quicker than nanmedian, and silent where a row has none."""
-    ordered = np.sort(columns, axis=1)
-    count, rows = np.count_nonzero(~np.isnan(columns), axis=1), np.arange(len(columns))
-    median: FloatArray = (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
-    return median

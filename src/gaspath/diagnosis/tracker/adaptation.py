@@ -7,7 +7,6 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.diagnosis.tracker import drift, prior
 from gaspath.diagnosis.tracker.faults import Fault, states_for, tolerance
 from gaspath.diagnosis.tracker.filter_state import WANDER, WEAR
@@ -17,7 +16,7 @@ from gaspath.diagnosis.tracker.state import TrackerState
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.clock import HOUR
 from gaspath.domain.findings import Cause, Kind
-from gaspath.domain.statistics import SD_PER_MAD
+from gaspath.domain.statistics import SD_PER_MAD, row_medians
 
 _RULES = SETTINGS.adaptation
 
@@ -51,7 +50,7 @@ def with_noisy_sensor_left_out(
     if seen.sum(axis=0).max() < _RULES.fewest_for_erratic:
         return state
     # Differences between neighbours, and their median, tell scatter from steps and from single spikes.
-    rough = SD_PER_MAD / np.sqrt(2) * middle(np.abs(scores[1:] - scores[:-1]).T) * plant.is_watched
+    rough = SD_PER_MAD / np.sqrt(2) * row_medians(np.abs(scores[1:] - scores[:-1]).T) * plant.is_watched
     ratio = rough * np.sqrt(1 + (state.linearisation.noise_scale - 1) * _own_share(calibration, scatter))
     worst = int(ratio.argmax())
     if ratio[worst] < _RULES.erratic or ratio[worst] * scatter[worst] < calibration.noise.tolerance[worst]:

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 
 from gaspath.diagnosis.preparation.virtual import trusted_estimate
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 from gaspath.domain.rows import Rows
 from gaspath.domain.signals import SIGNALS
+from gaspath.domain.statistics import row_medians
 from gaspath.domain.units import ATMOSPHERE
 from gaspath.io.ingest.reading import ReaderState
 from gaspath.io.ingest.samples import gauge_track
@@ -74,7 +74,7 @@ class Converter:
             return columns[0]
         self.redundant[channel.signal] = dict(zip(channel.columns, columns, strict=True))
         parts = [slice(start, start + _SORTED_AT_ONCE) for start in range(0, len(self.time) + 1, _SORTED_AT_ONCE)]
-        return np.concatenate([middle(np.column_stack([column[part] for column in columns])) for part in parts])
+        return np.concatenate([row_medians(np.column_stack([column[part] for column in columns])) for part in parts])
 
     def _si(self, channel: Channel, logged: FloatArray, column: str = "") -> FloatArray:
         values = logged * (channel.scale * self.reader_state.signs.get(channel.signal, channel.sign or 1))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import SECOND
 from gaspath.domain.errors import InputError
 from gaspath.domain.signals import SIGNALS
+from gaspath.domain.statistics import row_medians
 from gaspath.io.source import Source, pieces
 from gaspath.io.tables.sheets import origin_of
 from gaspath.io.tables.table import ExportOptions, read_table, survey
@@ -63,7 +63,7 @@ def read_forecast(source: Source, unit_file: UnitFile, last_row: int) -> Weather
     for name, channel in channels.items():
         if columns := [column for column in channel.columns if column in table.frame.columns]:
             logged = table.frame.select(columns).to_numpy()[rows]
-            logged = middle(np.where(np.isin(logged, unit_file.keys.export.fillers), np.nan, logged))
+            logged = row_medians(np.where(np.isin(logged, unit_file.keys.export.fillers), np.nan, logged))
             weather[name] = logged * channel.scale + channel.offset
             if (wrong := (weather[name] < SIGNALS[name].lowest) | (weather[name] > SIGNALS[name].highest)).any():
                 raise InputError(

@@ -49,7 +49,7 @@ class _CandidateShift:
 
 
 @dataclass
-class CurveWatch:
+class CurveMonitor:
     accepted: FloatArray = field(default_factory=lambda: np.zeros(3))  # recent means on the curve
     smoothed: float = 0.0  # the shift, averaged as far as its noise needs
     stepped: float = 0.0  # the part of the accepted shift that came in steps

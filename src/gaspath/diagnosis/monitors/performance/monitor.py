@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gaspath.diagnosis.findings.ledger import Ledger
-from gaspath.diagnosis.monitors.performance.control import CurveWatch
+from gaspath.diagnosis.monitors.performance.control import CurveMonitor
 from gaspath.diagnosis.monitors.performance.correction import reference_terms
 from gaspath.diagnosis.monitors.performance.observation import HealthyRating, observe
 from gaspath.diagnosis.monitors.performance.trend import Observed, Trend, TrendModel, TrendTrace
@@ -72,7 +72,7 @@ class _BaselineLevel:
 
 
 @dataclass
-class PerformanceWatch:
+class PerformanceMonitor:
     """Lists hold output, then heat rate."""
 
     healthy: HealthyRating
@@ -81,21 +81,21 @@ class PerformanceWatch:
     trends: list[Trend] = field(default_factory=list)
     readings: list[int] = field(default_factory=list)  # how many each has taken in
     baselines: list[_BaselineLevel] = field(default_factory=list)
-    curve: CurveWatch = field(default_factory=CurveWatch)
+    curve: CurveMonitor = field(default_factory=CurveMonitor)
     phase: Phase = Phase.BASELINE
     injects: bool = False  # whether unlogged steam or water has been seen
 
     @classmethod
     def calibrate(cls, baseline: Batch) -> Self:
         plant, reference = baseline.calibration.plant, baseline.unit.reference
-        watch = cls(healthy := HealthyRating.of(plant, reference), [], [])
-        observed = _observe(baseline, healthy, CurveWatch(), Ledger())
+        monitor = cls(healthy := HealthyRating.of(plant, reference), [], [])
+        observed = _observe(baseline, healthy, CurveMonitor(), Ledger())
         for figure, seen, (terms, spreads) in zip(_FIGURES, observed, reference_terms(plant, reference), strict=True):
             trend, count = _calibrated_trend(figure.model, spreads, terms[0], seen.without_analysis())
-            watch.calibrated.append(trend)
-            watch.baseline_readings.append(count)
-        watch._restart()
-        return watch
+            monitor.calibrated.append(trend)
+            monitor.baseline_readings.append(count)
+        monitor._restart()
+        return monitor
 
     def enter(self, phase: Phase, time: int, ledger: Ledger) -> None:
         self.phase = phase
@@ -172,7 +172,7 @@ def _level(trace: TrendTrace, seen: Observed, measured: BoolArray, sees_wear: bo
     return np.where(np.isnan(sd), np.nan, np.where(measured, trace.level, modelled)), sd
 
 
-def _observe(batch: Batch, healthy: HealthyRating, curve: CurveWatch, ledger: Ledger) -> tuple[Observed, Observed]:
+def _observe(batch: Batch, healthy: HealthyRating, curve: CurveMonitor, ledger: Ledger) -> tuple[Observed, Observed]:
     output, heat_rate = observe(batch, healthy)
     return curve.step(batch, output, healthy.by_curve, ledger), heat_rate
 

@@ -8,8 +8,8 @@ from gaspath.diagnosis.monitors.ring.fuel_state import FuelState
 from gaspath.diagnosis.monitors.ring.geometry import Geometry
 from gaspath.diagnosis.monitors.ring.isolation import Shape, isolate
 from gaspath.diagnosis.monitors.ring.records import STREAK, deviations
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import Records
+from gaspath.domain.statistics import row_medians
 
 _SPREAD_THRESHOLD = 0.5  # of its size: the threshold of a fault that has no healthy pattern to be measured against
 
@@ -36,7 +36,7 @@ def _size_fault(geometry: Geometry, state: FuelState, sums: Records) -> Records:
     centres = places * spacing / 2 if sums is state.detectors.streaks else places * spacing - window["angle"][-1]
     probes = geometry.nearest_probes(centres[:, None] + window["angle"])
     errors = np.nan_to_num(window["unexplained"][np.arange(len(window)), probes])
-    best = int(np.argmax(middle(errors) * np.where(is_hot, 1, -1)))
+    best = int(np.argmax(row_medians(errors) * np.where(is_hot, 1, -1)))
     shape = isolate(geometry, window["unexplained"], window["angle"], float(centres[best]), state.noise)
     state.detectors.streaks["total"] = state.detectors.probes["total"] = 0.0
     return new_fault(shape, window, int(sums["start"][is_hot[best], places[best]]), np.median(window["threshold"]))
@@ -58,7 +58,7 @@ def _spread_fault(geometry: Geometry, state: FuelState, open_faults: Records) ->
     window = state.recent[-min(cusum["hours"], FIT_HOURS) :]
     errors = deviations(window)
     errors[:, open_faults["probe"][open_faults["probe"] != STREAK]] = np.nan
-    guess = geometry.places[np.argmax(np.nan_to_num(np.abs(middle(errors.T))))] - window["angle"][-1]
+    guess = geometry.places[np.argmax(np.nan_to_num(np.abs(row_medians(errors.T))))] - window["angle"][-1]
     shape = isolate(geometry, errors, window["angle"], guess, state.noise)
     new = new_fault(shape, window, int(cusum["start"]), _SPREAD_THRESHOLD * abs(np.median(shape.sizes)))
     new["from_start"] = True

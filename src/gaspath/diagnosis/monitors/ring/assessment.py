@@ -10,10 +10,10 @@ from gaspath.diagnosis.monitors.ring.following import SIZE_HOURS
 from gaspath.diagnosis.monitors.ring.geometry import TURN, Geometry
 from gaspath.diagnosis.monitors.ring.readings import UNCHANGED
 from gaspath.diagnosis.monitors.ring.records import STREAK, explains_spread, is_spot
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import Records, RecordView
 from gaspath.domain.findings import KINDS, Cause, Evidence, Kind, amount, word
 from gaspath.domain.signals import label
+from gaspath.domain.statistics import row_medians
 from gaspath.domain.unit import Unit
 
 FUELS = ("gas", "liquid fuel")
@@ -77,7 +77,9 @@ def _spot(context: RingContext, fault: RecordView, window: Records, size: float,
     combustor, origin = _origin(context, centre)
     text = KINDS[kind].seen.removesuffix(".") + ", on {fuel}" * context.names_fuel + " only" * context.one_fuel + "."
     text += " It [has been growing|grew gradually]." * bool(fault["gradual"]) + origin
-    spread, limit = middle(np.array([window["spread"][-_SPREAD_HOURS:], window["limit"][-_SPREAD_HOURS:]])).tolist()
+    spread, limit = row_medians(
+        np.array([window["spread"][-_SPREAD_HOURS:], window["limit"][-_SPREAD_HOURS:]])
+    ).tolist()
     if spread > limit and explains_spread(fault, size, spread):
         text += " The spread [is|was] {spread}, beyond its limit of {limit}."
     text += f"[ {KINDS[kind].remedy}{' Start with the nozzles and check valves of that fuel.' * context.one_fuel}|]"
@@ -151,7 +153,7 @@ def _rivals(context: RingContext, other: Kind, chance: float) -> tuple[Cause, ..
 def _evidence(context: RingContext, window: Records, probe: int) -> tuple[Evidence, ...]:
     """The change of that thermocouple and of its neighbours."""
     probes = (probe + np.arange(-1, 2)) % context.geometry.probes
-    changes = middle((window["residual"][-SIZE_HOURS:, probes] * window["relative_rise"][-SIZE_HOURS:, None]).T)
+    changes = row_medians((window["residual"][-SIZE_HOURS:, probes] * window["relative_rise"][-SIZE_HOURS:, None]).T)
     return tuple(
         Evidence(
             context.columns[probes[i]], *context.unit.in_plant_units(context.signal, change), change / context.noise

@@ -7,8 +7,8 @@ from gaspath.diagnosis.monitors.ring.following import SIZE_HOURS, has_grown
 from gaspath.diagnosis.monitors.ring.geometry import Geometry, streak, wrapped
 from gaspath.diagnosis.monitors.ring.isolation import Shape, isolate
 from gaspath.diagnosis.monitors.ring.records import FAULT, STREAK, deviations
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import Records, RecordView
+from gaspath.domain.statistics import row_medians
 
 FIT_HOURS = 48  # the most from which a fault's shape is fitted
 _REVIEW_HOURS = 24  # between updates of an open finding; sooner while it is new
@@ -101,13 +101,13 @@ def is_absent_in(geometry: Geometry, fault: RecordView, hours: Records) -> bool:
     there = np.arange(len(hours)), places if fault["probe"] == STREAK else fault["probe"]
     # The other fuel's pattern may have been learnt with the fault in it, so the plain deviation must agree.
     shares = np.array([hours["residual"][there], deviations(hours)[there]]) / fault["size"]
-    return bool(np.all(middle(shares) < _END_SHARE))
+    return bool(np.all(row_medians(shares) < _END_SHARE))
 
 
 def _take_shape(fault: RecordView, shape: Shape, window: Records) -> None:
     fault["probe"], fault["centre"], fault["width"], fault["spot_chance"] = shape[:4]
     fault["on_all_fuels"] = shape.probe != STREAK and shape.spot_chance < _SURELY_SENSOR
-    fault["size"], fault["size_k"] = middle(
+    fault["size"], fault["size_k"] = row_medians(
         np.array([shape.sizes, shape.sizes * window["relative_rise"]])[:, -SIZE_HOURS:]
     )
     fault["fitted_at"], fault["shift"] = fault["hours"], 0.0

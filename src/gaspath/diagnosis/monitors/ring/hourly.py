@@ -10,11 +10,10 @@ from gaspath.diagnosis.monitors.ring.readings import blank_dead
 from gaspath.diagnosis.monitors.ring.scatter import LEAST_NOISE
 from gaspath.diagnosis.monitors.ring.swirl import Chart, SwirlPrior, search_swirl
 from gaspath.diagnosis.preparation.averaging import Averager
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.health import Status
 from gaspath.domain.rows import Rows
-from gaspath.domain.statistics import SD_PER_MAD
+from gaspath.domain.statistics import SD_PER_MAD, row_medians
 from gaspath.domain.unit import Unit
 
 _FEWEST_PROBES = 3  # with a reading, for a row to be used; the median of fewer would follow a faulty one
@@ -51,7 +50,7 @@ def hourly_means(
     np.subtract(readings, points.median[:, None], out=table[:, first:-probes])
     means, last_row, _ = averager.step(rows.time, use, table if use.all() else table[use])
     hourly, gaps = OperatingPoints(*means.T[:first]), means[:, -probes:]
-    dropped_out = gaps > middle(gaps)[:, None] + _DROPOUT_SHARE
+    dropped_out = gaps > row_medians(gaps)[:, None] + _DROPOUT_SHARE
     return last_row, hourly, np.where(dropped_out, np.nan, means[:, first:-probes] + hourly.median[:, None])
 
 
@@ -68,7 +67,7 @@ def read_baseline(unit: Unit, geometry: Geometry, chart: Chart, rows: Rows, stat
     points, readings = points.take(usual), readings[usual]
     rise = float(np.median(points.rise))
     deviations = (readings - points.median[:, None]) * (rise / points.rise)[:, None]
-    deviations = np.nan_to_num(np.where(np.isnan(deviations), middle(deviations.T), deviations))
+    deviations = np.nan_to_num(np.where(np.isnan(deviations), row_medians(deviations.T), deviations))
     deviations -= deviations.mean(axis=1, keepdims=True)
     noise = _noise(deviations, points.load)
     swirl = search_swirl(geometry, chart, deviations, points.load, points.inlet, noise)

@@ -48,7 +48,7 @@ class _Hourly(NamedTuple):
 
 
 @dataclass
-class RingWatch:
+class RingMonitor:
     signal: str
     rise: float  # the ring's usual temperature over the inlet's, K
     averager: Averager

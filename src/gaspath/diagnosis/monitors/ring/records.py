@@ -7,9 +7,9 @@ Angles are in radians.
 import numpy as np
 
 from gaspath.diagnosis.monitors.ring.swirl import BUMPS
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import FloatArray, Records, RecordView
 from gaspath.domain.kernel import inlined
+from gaspath.domain.statistics import row_medians
 
 
 def hour_type(probes: int) -> np.dtype[np.void]:
@@ -45,7 +45,7 @@ def joined(first: Records, second: Records) -> Records:
 
 def deviations(hours: Records) -> FloatArray:
     """Of each reading from the ring's median, whatever the healthy pattern."""
-    return np.asarray((hours["readings"] - middle(hours["readings"])[:, None]) / hours["relative_rise"][:, None])
+    return np.asarray((hours["readings"] - row_medians(hours["readings"])[:, None]) / hours["relative_rise"][:, None])
 
 
 STREAK = -1  # in place of a probe

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.errors import InputError
+from gaspath.domain.statistics import row_medians
 from gaspath.io.tables.layouts import Column
 from gaspath.io.tables.table import Table
 from gaspath.io.unit_file.drafting.conventions import AMBIGUOUS_TAGS, choose_meanings
@@ -31,7 +31,7 @@ def map_signals(table: Table, found: dict[str, list[Column]]) -> SignalMap:
     """`found` are the columns of each signal, or of each tag that has several meanings."""
     tags = {key: tuple(column.labels[0] for column in columns) for key, columns in found.items()}
     units = {names: table.columns[names[0]].unit or found[key][0].unit for key, names in tags.items()}
-    logged = {names: middle(table.frame.select(names).to_numpy()) for names in tags.values()}
+    logged = {names: row_medians(table.frame.select(names).to_numpy()) for names in tags.values()}
 
     tags = {key: names for key, names in tags.items() if np.isfinite(logged[names]).any()}
 

@@ -8,14 +8,14 @@ import polars as pl
 import pytest
 
 from gaspath.diagnosis.findings.ledger import Ledger
-from gaspath.diagnosis.monitors.ring.monitor import RingWatch
+from gaspath.diagnosis.monitors.ring.monitor import RingMonitor
 from gaspath.diagnosis.monitors.ring.readings import allowable_spread
 from gaspath.diagnosis.preparation.phase import phase_at
-from gaspath.diagnosis.preparation.voting import middle
 from gaspath.domain.clock import HOUR, to_datetime, to_micros
 from gaspath.domain.findings import Kind
 from gaspath.domain.health import Status
 from gaspath.domain.rows import Rows
+from gaspath.domain.statistics import row_medians
 from gaspath.domain.unit import Exclusion, Maintenance, Period, Ring, Unit
 from gaspath.live.store.trees import pack, unpack
 from gaspath.simulation.histories.ring import ring_readings
@@ -45,21 +45,21 @@ class Plant:
 
     def rows(self):
         channels = {SIGNAL: dict(zip(self.names, self.readings.T, strict=True))}
-        time, values = np.round(self.hours * HOUR).astype(np.int64), self.values | {SIGNAL: middle(self.readings)}
+        time, values = np.round(self.hours * HOUR).astype(np.int64), self.values | {SIGNAL: row_medians(self.readings)}
         return Rows(time, values, np.zeros(len(time), bool), channels)
 
     def watch(self, cuts=(), work=None, saved=False, **changes):
         unit, rows, ledger, parts = replace(self.unit, **changes), self.rows(), Ledger(), []
         status = np.full(len(rows), Status.OK)
         within = (rows.time >= to_micros(unit.baseline.start)) & (rows.time < to_micros(unit.baseline.end))
-        validator = RingWatch.calibrate(unit, rows[within], status[within])
+        validator = RingMonitor.calibrate(unit, rows[within], status[within])
         due = np.searchsorted(rows.time, to_micros(work.time)) if work else 0
         for first, end in pairwise(sorted({0, due, int(within.argmax()), *cuts, len(rows)})):
             validator.enter(phase_at(unit.baseline, now := int(rows.time[first])), now, ledger)
             if work and first == due:
                 validator.maintain(work, ledger)
             parts.append(validator.step(unit, rows[first:end], status[first:end], ledger))
-            validator = unpack(pack(validator), RingWatch) if saved else validator
+            validator = unpack(pack(validator), RingMonitor) if saved else validator
         self.columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return ledger.drain()
 
