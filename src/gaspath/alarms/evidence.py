@@ -67,9 +67,10 @@ class StateLayout:
 
     def sightings(self, episode: Episode) -> Sightings:
         node, value = self.match(episode)
-        rows = np.flatnonzero(node >= 0)[::-1]  # backwards, so that a node's first activation is written last
+        seen, row = np.unique(node, return_index=True)
+        seen, row = seen[seen >= 0], row[seen >= 0]
         onset, taken = np.full(len(self.nodes), np.nan), np.full(len(self.nodes), -1)
-        onset[node[rows]], taken[node[rows]] = episode.on[rows], value[rows]
+        onset[seen], taken[seen] = episode.on[row], value[row]
         watched = self.logged.copy()
         standing = self._matched[1][list(episode.standing), 0]
         watched[standing[standing >= 0]] = False

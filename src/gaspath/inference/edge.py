@@ -13,7 +13,7 @@ import numpy as np
 
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.kernel import compiled, kernel
-from gaspath.inference.scalar import innovate, predict, update
+from gaspath.inference.small_matrices import innovate, predict, update
 
 _BELOW, _ABOVE = -2.2, 3.5  # the gate, in standard deviations; narrower below, where the other values lie
 _RUN_WIDTH = 3.0  # standard deviations within which a value continues a run

@@ -7,6 +7,7 @@ import numpy as np
 
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.kernel import kernel
+from gaspath.inference.small_matrices import invert
 
 _FAR = 30.0  # standard deviations, beyond which erfc nears underflow
 _LOG_MILLS = 4.0  # about ln(_FAR √2π), the next term of the tail's logarithm
@@ -33,7 +34,7 @@ def weigh(information: FloatArray, score: FloatArray, mean: FloatArray | float, 
 
 @kernel
 def _weigh(given: FloatArray, found: FloatArray) -> None:
-    """Each regressor's term of the log factor, its mean and its sd. Each batch's `information` is overwritten."""
+    """Terms that sum to the log factor, and each regressor's mean and sd. Each batch's `information` is overwritten."""
     size = given.shape[2]
     for batch in range(len(given)):
         system, score, mean, sd = given[batch], given[batch, -3], given[batch, -2], given[batch, -1]
@@ -45,16 +46,7 @@ def _weigh(given: FloatArray, found: FloatArray) -> None:
                 explained += system[i, j] * mean[j]
                 system[i, j] = (i == j) + sd[i] * system[i, j] * sd[j]
             terms[i], score[i] = mean[i] * (score[i] - 0.5 * explained), sd[i] * (score[i] - explained)
-        for k in range(size):  # invert it by Gauss-Jordan elimination, whose pivots give the determinant
-            pivot, system[k, k] = system[k, k], 1.0
-            terms[k] -= 0.5 * math.log(abs(pivot))
-            for j in range(size):
-                system[k, j] /= pivot
-            for i in range(size):
-                if i != k:
-                    multiple, system[i, k] = system[i, k], 0.0
-                    for j in range(size):
-                        system[i, j] -= multiple * system[k, j]
+        terms[0] -= 0.5 * invert(system, size)
         for i in range(size):
             shift = 0.0
             for j in range(size):

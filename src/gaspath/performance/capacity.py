@@ -73,14 +73,14 @@ def outlook(state: FoldState, record: Record, time: IntArray, weather: Mapping[s
     inputs, hours = now._replace(drivers=drivers).inputs(plant), int(known.sum())
     modelled = log_performance(engine, inputs[:, HEATING_VALUE], engine.base_load(inputs, now.factors))
 
-    watch = next(monitor for monitor in state.monitors if isinstance(monitor, PerformanceMonitor))
-    worn = np.array(now.at_reference(plant, unit.reference))[:, 0] - watch.healthy.level
+    monitor = next(each for each in state.monitors if isinstance(each, PerformanceMonitor))
+    worn = np.array(now.at_reference(plant, unit.reference))[:, 0] - monitor.healthy.level
     ahead = np.maximum(time[known] - record.health.time[-1], 0) / HOUR
     air = wiring.given(drivers)[thermometer(wiring)]
     warming = _warming(time[known], np.median(np.reshape(air, (hours, -1)), axis=1), time[known])
     further = _further_terms(record, drivers, np.zeros(len(drivers)), np.repeat(warming, len(drivers) // hours))
     all_terms = terms_of(plant, drivers, np.full(len(drivers), np.inf), np.ones(len(drivers)))
-    found, levels = np.full((2, len(time), 3), np.nan), [_level(record, watch, figure) for figure in range(2)]
+    found, levels = np.full((2, len(time), 3), np.nan), [_level(record, monitor, figure) for figure in range(2)]
     for figure, level in enumerate(levels):
         each = modelled[figure].reshape(hours, -1)  # by hour and analogue
         if level is None:
@@ -89,7 +89,7 @@ def outlook(state: FoldState, record: Record, time: IntArray, weather: Mapping[s
             terms = np.hstack([all_terms[figure][0], further]).reshape(*each.shape, -1)
             residual, sd = level.residuals.predict(time[known], typical := terms.mean(axis=1))
             each = each + (terms - typical[:, None]) @ level.residuals.coefficients
-            drift, growth = watch.trends[figure].project(ahead)
+            drift, growth = monitor.trends[figure].project(ahead)
             # The measured change takes the place of the modelled one.
             shift, sd = residual + level.change + drift - worn[figure], np.sqrt(sd**2 + level.variance + growth)
         low, middle, high = np.quantile(each, [0.05, 0.5, 0.95], axis=1)
@@ -104,7 +104,7 @@ def outlook(state: FoldState, record: Record, time: IntArray, weather: Mapping[s
     return CapacityOutlook(np.minimum(found[0], limit), found[1], int(capped.sum()), notes)
 
 
-def _level(record: Record, watch: PerformanceMonitor, figure: int) -> _Level | None:
+def _level(record: Record, monitor: PerformanceMonitor, figure: int) -> _Level | None:
     """From the rows that the trend took as readings; None if those are too few."""
     plant, time, columns, name = record.calibration.plant, record.health.time, record.health.columns, _FIGURES[figure]
     rows = np.flatnonzero(~np.isnan(columns[f"{name}_reading_pct"]) & record.ok)
@@ -116,7 +116,7 @@ def _level(record: Record, watch: PerformanceMonitor, figure: int) -> _Level | N
     then, read = as_diagnosed(record, rows), with_total_fuel(record.rows[rows].values)
     fuel = read.get("fuel_flow", np.full(len(rows), np.nan))
     misses, share = residuals(plant, then, read["power"], fuel, columns["base_load"][rows] > 0)
-    worn = then.at_reference(plant, record.unit.reference)[figure] - watch.healthy.level[figure]
+    worn = then.at_reference(plant, record.unit.reference)[figure] - monitor.healthy.level[figure]
     change, sd = (np.nan_to_num(columns[f"{name}_{part}"][[*rows, -1]]) / 100 for part in ("pct", "sd_pct"))
     unexplained = misses[figure] + worn - np.log1p(change[:-1])
 

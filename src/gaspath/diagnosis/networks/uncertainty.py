@@ -13,7 +13,8 @@ from gaspath.diagnosis.estimates import WearMode
 from gaspath.diagnosis.networks.reference import MEMORY
 from gaspath.domain.arrays import FloatArray, IntArray
 from gaspath.domain.clock import DAY
-from gaspath.domain.kernel import inlined, kernel
+from gaspath.domain.kernel import kernel
+from gaspath.inference.small_matrices import invert
 
 _WANDER_SHARE, _MONTH = 0.1, 30 * DAY  # a sensor is taken to wander by this share of its noise in a month
 _CALIBRATION_INTERVAL = 365 * DAY  # which keeps its error from growing further
@@ -66,24 +67,10 @@ def _posterior(seen: FloatArray, error: FloatArray) -> tuple[FloatArray, FloatAr
                 for j in range(size):
                     inverse[i, j] = error[row, i, j]
                 inverse[i, i] += prior[i]
-            _invert(inverse)
+            invert(inverse, size)
             for i in range(size):
                 weighted = 0.0
                 for j in range(size):
                     weighted += inverse[i, j] * seen[row, j]
                 mean[row, i], variance[row, i] = prior[i] * weighted, prior[i] * (1 - prior[i] * inverse[i, i])
     return mean, variance
-
-
-@inlined
-def _invert(matrix: FloatArray) -> None:
-    """In place, by Gauss-Jordan elimination. A positive definite matrix needs no pivoting."""
-    for pivot in range(len(matrix)):
-        scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
-        for j in range(len(matrix)):
-            matrix[pivot, j] *= scale
-        for i in range(len(matrix)):
-            if i != pivot:
-                multiple, matrix[i, pivot] = matrix[i, pivot], 0.0
-                for j in range(len(matrix)):
-                    matrix[i, j] -= multiple * matrix[pivot, j]

@@ -18,7 +18,7 @@ import numpy as np
 
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.kernel import inlined, kernel
-from gaspath.inference.scalar import innovate, predict, update
+from gaspath.inference.small_matrices import innovate, predict, update
 
 _LEVEL, _RATE, _ERROR, _NOISE, _OFFSET = range(5)  # the coefficients follow
 _MONTH = 720.0  # hours

@@ -7,10 +7,9 @@ import numpy as np
 from gaspath.diagnosis.monitors.ring.readings import BEYOND_ANY_RING, allowable_spread
 from gaspath.domain.arrays import BoolArray, FloatArray
 from gaspath.domain.rows import Rows
-from gaspath.domain.sheet import ISO_PRESSURE, ISO_TEMPERATURE
+from gaspath.domain.sheet import DISTILLATE_HEATING_VALUE, ISO_PRESSURE, ISO_TEMPERATURE
 from gaspath.domain.unit import Ring, Unit
 
-_LIQUID_HEAT = 43e6  # J/kg, of distillate
 _HOTTER_UPSTREAM = 1.5  # the temperature rise at a ring within the turbine, over the exhaust's
 _ON_LIQUID = 0.05  # of the rated heat input; a meter shows less than this with its line shut
 _COMPRESSION = 0.315  # (gamma - 1) / gamma of air, over a polytropic efficiency of 0.9
@@ -45,7 +44,7 @@ def operating_points(unit: Unit, rows: Rows) -> OperatingPoints:
     else:  # a mechanical drive; its temperature rises with its load
         rated_rise = (sheet.exhaust_temperature - ISO_TEMPERATURE) * (1 if _is_exhaust(unit.ring) else _HOTTER_UPSTREAM)
         load = (median - inlet) / rated_rise
-    liquid = _first_of(unit, rows, "liquid_fuel_flow", otherwise=0.0) * _LIQUID_HEAT / sheet.heat_input
+    liquid = _first_of(unit, rows, "liquid_fuel_flow", otherwise=0.0) * DISTILLATE_HEATING_VALUE / sheet.heat_input
     limit = np.nan_to_num(allowable(unit, rows, inlet, median), nan=BEYOND_ANY_RING)
     return OperatingPoints(median, inlet, load, (liquid > _ON_LIQUID).astype(float), limit)
 

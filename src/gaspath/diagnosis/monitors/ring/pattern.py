@@ -16,6 +16,7 @@ from gaspath.diagnosis.monitors.ring.geometry import Geometry
 from gaspath.diagnosis.monitors.ring.swirl import BUMPS, SwirlPrior
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.kernel import compiled
+from gaspath.inference import small_matrices
 
 ComplexArray = NDArray[np.complex128]
 
@@ -238,15 +239,5 @@ def _update_swirl(
     covariance: FloatArray, change: FloatArray, gains: FloatArray, slopes: FloatArray, error: float, variance: float
 ) -> None:
     """A Kalman update of `change` and `covariance` with one real measurement. `gains` is scratch space."""
-    for p in range(len(change)):
-        total = 0.0
-        for q in range(len(change)):
-            total += covariance[p, q] * slopes[q]
-        gains[p] = total
-        variance += slopes[p] * total
-        error -= slopes[p] * change[p]
-    weight = 1 / variance
-    for p in range(len(change)):
-        change[p] += gains[p] * weight * error
-        for q in range(len(change)):
-            covariance[p, q] -= gains[p] * gains[q] * weight
+    predicted, own = small_matrices.innovate(change, covariance, slopes, gains)
+    small_matrices.update(change, covariance, gains, error - predicted, own + variance)

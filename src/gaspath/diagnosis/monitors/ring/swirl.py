@@ -129,5 +129,5 @@ def _log_likelihood(geometry: Geometry, deviations: FloatArray, angles: FloatArr
         products = regressors.conj() @ harmonic
         explained = np.sum(products.conj() * np.linalg.solve(normal, products[..., None])[..., 0], axis=1).real
         total -= independent * np.log1p(-explained / (np.sum(np.abs(harmonic) ** 2) + _TINY))
-        total -= np.log(np.linalg.det(normal).real)
+        total -= np.log(np.linalg.eigvalsh(normal)).sum(axis=1)  # a complex `det` warns falsely on ARM
     return total

@@ -1,4 +1,6 @@
-"""Kalman's update for one measurement at a time, in place, for small filters that are written as kernels."""
+"""For kernels, in which `np.linalg` takes seconds to compile: a Kalman update with one measurement, and an inverse."""
+
+import math
 
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.kernel import inlined
@@ -33,3 +35,20 @@ def update(mean: FloatArray, covariance: FloatArray, gain: FloatArray, innovatio
         mean[i] += own * innovation * precision
         for j in range(len(mean)):
             covariance[i, j] -= own * gain[j] * precision
+
+
+@inlined
+def invert(matrix: FloatArray, size: int) -> float:
+    """The first rows and columns of a positive definite matrix, by Gauss-Jordan. Returns their log determinant."""
+    log_determinant = 0.0
+    for k in range(size):
+        scale, matrix[k, k] = 1.0 / matrix[k, k], 1.0
+        log_determinant -= math.log(abs(scale))
+        for j in range(size):
+            matrix[k, j] *= scale
+        for i in range(size):
+            if i != k:
+                multiple, matrix[i, k] = matrix[i, k], 0.0
+                for j in range(size):
+                    matrix[i, j] -= multiple * matrix[k, j]
+    return log_determinant
