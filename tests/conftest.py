@@ -9,6 +9,7 @@ from tests.chromium import browser, chromium  # noqa: F401
 
 # The workers fill the cores, so BLAS's threads would only spin. NumPy reads this when it is first imported.
 os.environ.update(ONE_BLAS_THREAD)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test starts compiles the whole package
 collect_garbage_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

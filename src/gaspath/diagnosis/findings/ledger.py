@@ -49,7 +49,7 @@ class _Problem:
         seen = self.latest if end is None else self.longest
         message = seen.wording.present if end is None else seen.wording.past
         if len(self.episodes) > 1:
-            message += f" It {'has come' if end is None else 'came'} {len(self.episodes)} times."
+            message += f" There {'have been' if end is None else 'were'} {len(self.episodes)} episodes."
         shared = {name: value for name, value in seen._asdict().items() if name not in ("wording", "subject")}
         start = self.episodes[0].start
         return Finding(
