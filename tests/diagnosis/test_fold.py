@@ -181,3 +181,10 @@ def test_too_little_to_go_on_is_refused_by_name(worn, track):
         track(history, baseline=period(history, 0, 20))
     with pytest.raises(InputError, match="too few running rows"):
         track(history, baseline=period(history, -900, -100))
+
+
+def test_a_sensors_faults_months_apart_are_separate_findings_in_one_piece_too(worn, track, same_in_pieces):
+    faults = SensorFault(Kind.SENSOR_BIAS, P3, 750, 48, 5), SensorFault(Kind.SENSOR_STUCK, P3, 1400, 48)
+    whole = track(history := worn(hours=1500, sensor_faults=faults))
+    assert whole.named == [(Kind.SENSOR_BIAS, P3), (Kind.SENSOR_STUCK, P3)]
+    same_in_pieces(whole, history.rows, [1000])

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import pytest
 
 from gaspath.diagnosis.findings.ledger import Assessment, Ledger
@@ -29,6 +31,14 @@ def test_a_problem_that_comes_back_within_14_days_is_one_finding():
 def test_a_sensor_that_fails_in_several_ways_is_described_by_its_longest_spell():
     (finding,) = findings_of((Kind.SENSOR_ERRATIC, "power", 1, 5), (Kind.SENSOR_BIAS, "power", 7, 8))
     assert finding.kind is Kind.SENSOR_ERRATIC
+
+
+def test_the_order_of_the_callers_does_not_matter():
+    spells = [(Kind.SENSOR_BIAS, "power", 1, 5), (Kind.SENSOR_ERRATIC, "power", 9, 10)]
+    spells += [(Kind.SENSOR_STUCK, "power", 100, 110), (Kind.SENSOR_DEAD, "power", 102, 104)]
+    for order in permutations(spells):
+        found = [(finding.kind, days(finding)) for finding in findings_of(*order)]
+        assert found == [(Kind.SENSOR_BIAS, [(1, 5), (9, 10)]), (Kind.SENSOR_STUCK, [(100, 110)])]
 
 
 def test_other_signals_and_each_wash_have_findings_of_their_own():

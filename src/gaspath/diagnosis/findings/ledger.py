@@ -67,51 +67,86 @@ class _Problem:
         return KINDS[self.latest.kind].group is not Group.UPKEEP and start <= last.end + RETURN_TIME
 
 
+class _Notice(NamedTuple):
+    """A caller's report, or without an assessment its closing."""
+
+    time: int  # by which it takes its turn
+    key: str
+    moment: int  # the episode's start, or its end
+    now: int = 0
+    seen: Assessment | None = None
+
+
 @dataclass
 class Ledger:
-    """Callers name each episode by a key of their own. Times are microseconds."""
+    """Callers name each episode by a key of their own. Times are microseconds.
+
+    Each caller goes through a whole batch of rows in turn, and several may speak of one sensor. So their notices wait
+    until the findings are asked for, and are then entered in order of time, as they would be from a live feed.
+    """
 
     open: dict[str, str] = field(default_factory=dict)  # the finding's id, by key
     entries: dict[str, _Problem] = field(default_factory=dict)  # by id: those that are open, and each problem's last
     changed: dict[str, Finding] = field(default_factory=dict)
+    waiting: list[_Notice] = field(default_factory=list)
+    latest: dict[str, int] = field(default_factory=dict)  # the time of each key's last waiting notice
 
     def report(self, key: str, seen: Assessment, start: int, now: int) -> None:
         """Open an episode under this key, or update the one that is open. Upkeep ends as it starts."""
+        self.waiting.append(_Notice(self._turn(key, now), key, start, now, seen))
+
+    def close(self, key: str, end: int) -> None:
+        self.waiting.append(_Notice(self._turn(key, end), key, end))
+
+    def drain(self) -> list[Finding]:
+        """The findings that were opened, updated or closed since the last call, oldest first."""
+        self._enter_waiting()
+        findings = sorted(self.changed.values(), key=lambda finding: finding.id)
+        self.changed = {}
+        return findings
+
+    def _turn(self, key: str, time: int) -> int:
+        """One key's notices keep their order, though an end is often dated back."""
+        self.latest[key] = max(self.latest.get(key, time), time)
+        return self.latest[key]
+
+    def _enter_waiting(self) -> None:
+        for _, key, moment, now, seen in sorted(self.waiting, key=lambda notice: notice.time):
+            if seen is None:
+                self._close(key, moment)
+            else:
+                self._report(key, seen, moment, now)
+        self.waiting, self.latest = [], {}
+
+    def _report(self, key: str, seen: Assessment, start: int, now: int) -> None:
         onset = to_datetime(start)
         if key not in self.open:
             self.open[key] = self._begin(key, seen, onset, to_datetime(now))
         identity = self.open[key]
         entry = self.entries[identity]
         *earlier, last = entry.episodes
+        is_shared = list(self.open.values()).count(identity) > 1
+        if is_shared and (entry.latest.kind, seen.kind) == (Kind.SENSOR_STUCK, Kind.SENSOR_DEAD):
+            seen = entry.latest  # a stuck reading becomes impossible as the engine moves away from it
         if KINDS[seen.kind].group is Group.UPKEEP:
             entry = replace(entry, episodes=(FindingSpell(onset, onset),), longest=seen)
         elif onset < last.start and not earlier:
             entry = replace(entry, episodes=(FindingSpell(onset, None),))
         self._keep(identity, replace(entry, latest=seen))
 
-    def close(self, key: str, end: int) -> None:
+    def _close(self, key: str, end: int) -> None:
         identity = self.open.pop(key, None)
         if identity is None or identity in self.open.values():
             return
         entry = self.entries[identity]
         *earlier, last = entry.episodes
         ended = last.end or max(to_datetime(end), last.start)
-        # Each caller goes through a whole batch in turn, so one may end a spell within another's, after that has ended.
+        # An end may be dated back to within another caller's spell, which has ended since.
         if entry.last_end and ended < entry.last_end:
             ended = entry.last_end
         elif ended - last.start >= entry.longest_time:
             entry = replace(entry, longest=entry.latest, longest_time=ended - last.start)
         self._keep(identity, replace(entry, episodes=(*earlier, FindingSpell(last.start, ended)), last_end=ended))
-
-    def open_findings(self) -> list[Finding]:
-        """Oldest first. Upkeep is never open."""
-        return [found for key, entry in sorted(self.entries.items()) if (found := entry.finding(key)).end is None]
-
-    def drain(self) -> list[Finding]:
-        """The findings that were opened, updated or closed since the last call, oldest first."""
-        findings = sorted(self.changed.values(), key=lambda finding: finding.id)
-        self.changed = {}
-        return findings
 
     def _begin(self, key: str, seen: Assessment, onset: datetime, now: datetime) -> str:
         """The id of the finding to which a new episode belongs, which is a new one if none may return."""
