@@ -52,6 +52,12 @@ def assert_events_found(history, findings):
             assert finding.size_pct == pytest.approx(event.size_pct, rel=0.15)
 
 
+def test_with_quiet_means_the_wear_that_a_leak_hid_is_no_fault():
+    scenario = replace(SHORT, fouling=Wear(2.0), leaks=(Leak(900, 180, 2.5),), noise=Noise(0.13))
+    history = simulate(scenario)
+    assert_events_found(history, diagnose(history)[1])
+
+
 @pytest.mark.parametrize("sheet", [SINGLE_SHAFT_WITH_VANES, TWO_SHAFT])
 def test_scenario_1_tells_leaks_from_wear(sheet):
     history = simulate(replace(paper_scenario(), sheet=sheet))

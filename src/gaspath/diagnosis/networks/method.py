@@ -38,7 +38,10 @@ from gaspath.domain.health import Status
 from gaspath.domain.unit import Maintenance, Unit
 from gaspath.engine.model import Engine
 
-_LEAST_NOISE = 5e-4  # of any sensor, relative; with less, rounding and the model's curvature would look like faults
+_MODEL_NOISE = 5e-4  # added to each sensor's, relative, or rounding and the model's curvature would look like faults
+# The reference stands still during a fault, while a week's wear moves the readings by about this share. Means of
+# one-minute rows are much quieter, so that wear would pass for the fault going on.
+_LEAST_NOISE = 2e-3
 _LONGEST_FORECAST = 168  # samples without evidence; left to its transitions for longer, a network would climb a level
 
 
@@ -64,13 +67,15 @@ class Networks:
                 f'{", ".join(scheme.sensors)}. Move or lengthen [baseline], or use the method "tracker".'
             )
         count = len(scheme.sensors)
-        floor, inverse = _LEAST_NOISE**2 * np.eye(count), np.linalg.inv(scheme.slopes)
-        noise = np.cov(snapshots.matched[:, :count].T) + inverse @ floor @ inverse.T
         errors = snapshots.readings / scheme.predict(engine, snapshots.inputs) - 1
+        scatter = np.cov(errors[~np.isnan(errors[:, 0])].T)
+        floor = np.diag(np.maximum(_LEAST_NOISE**2 - scatter.diagonal(), _MODEL_NOISE**2))
+        inverse = np.linalg.inv(scheme.slopes)
+        noise = np.cov(snapshots.matched[:, :count].T) + inverse @ floor @ inverse.T
 
         fleet = TrainingFleet(engine, scheme, snapshots.inputs, noise, np.random.default_rng(0))
         wear = tuple(learn_wear(fleet, kind) for kind in scheme.wear)
-        abrupt = AbruptNetworks(*learn_abrupt(fleet), np.cov(errors[~np.isnan(errors[:, 0])].T) + floor)
+        abrupt = AbruptNetworks(*learn_abrupt(fleet), scatter + floor)
         episodes = Episodes(scheme.sensors, tuple(wiring.typical[name] for name in scheme.sensors))
         healthy = ReferenceFactors(np.zeros(len(engine.factors)), float(max(len(snapshots.time), SETTLING)))
         return cls(
