@@ -269,6 +269,13 @@ def a_detection_that_came_to_nothing_is_not_repeated(plant, worn, track, seed):
     return isolations(track, history, joined(history, rough, 700))
 
 
+@rule(0, rivals={"partial_z": math.inf})
+def an_offset_that_begins_within_an_hour_is_no_scatter(plant, worn, track, seed):
+    faults = (bias(T5, 750.5, 48, 5), bias(P3, 850.5, 48, -12.5))
+    run = track(worn(seed, hours=950, step_minutes=10, sensor_faults=faults))
+    return len({*run.named} ^ {(Kind.SENSOR_BIAS, T5), (Kind.SENSOR_BIAS, P3)})
+
+
 @pytest.mark.parametrize(("measure", "seed", "limit", "off"), RULES)
 def test_a_rule_earns_its_place(plant, worn, track, monkeypatch, measure, seed, limit, off):
     assert measure(plant, worn, track, seed) <= limit

@@ -20,6 +20,7 @@ from gaspath.diagnosis.tracker.hypotheses import hypotheses, wash
 from gaspath.diagnosis.tracker.isolation import explain
 from gaspath.diagnosis.tracker.learning import Learnt
 from gaspath.diagnosis.tracker.linearisation import Linearised
+from gaspath.diagnosis.tracker.onset import partial_sample
 from gaspath.diagnosis.tracker.output import Readout, read
 from gaspath.diagnosis.tracker.recovery import Recovery
 from gaspath.diagnosis.tracker.reporting import Reporter, close_missing
@@ -155,10 +156,13 @@ class Loop:
         latest = self._drop_stuck_readings(calibration) or latest
         plant, linearised = calibration.plant, self._narrow(calibration, detection, latest)
         self.isolating += 1
-        window = InnovationWindow(calibration, self.before_window, linearised, self.overdispersion)
-        recurring = bool(self.window.time[0] < self.state.recurs_until)
-        rivals = hypotheses(calibration, self.before_window, self.state.faults, window.read, recurring)
-        ranking, settled = decision.decide(plant, explain(window, rivals), self.window, self.isolating)
+        window, ranking = self._explain(calibration, linearised)
+        if ranking[0][0].changes and (partial := partial_sample(window, ranking[0][0].onset)) is not None:
+            unused = np.zeros(self.window.readings.shape, bool)
+            unused[partial, len(plant.wiring.drivers) :] = True
+            linearised = self._drop_readings(calibration, unused)
+            ranking = self._explain(calibration, linearised)[1]
+        ranking, settled = decision.decide(plant, ranking, self.window, self.isolating)
         if decision.is_idle(ranking):
             self._dismiss(plant)
             return None
@@ -181,17 +185,23 @@ class Loop:
             self._conclude(calibration, before, ranking, ledger)
         return filtered.readout
 
-    def _drop_stuck_readings(self, calibration: Calibration) -> Linearised | None:
-        """A sensor that has just been found stuck was stuck in the samples before, too, which the filter has taken.
+    def _explain(self, calibration: Calibration, linearised: Linearised) -> tuple[InnovationWindow, Ranking]:
+        window = InnovationWindow(calibration, self.before_window, linearised, self.overdispersion)
+        recurring = bool(self.window.time[0] < self.state.recurs_until)
+        rivals = hypotheses(calibration, self.before_window, self.state.faults, window.read, recurring)
+        return window, explain(window, rivals)
 
-        If there are such readings, the window is filtered again without them, and returned linearised.
-        """
+    def _drop_stuck_readings(self, calibration: Calibration) -> Linearised | None:
+        """A sensor that has just been found stuck was stuck in the samples before, too, which the filter has taken."""
         window = self.window
         stuck = np.isnan(window.readings[-1]) & (window.repeats[-1] > 0)
         held = stuck & (np.arange(len(window))[::-1, None] <= window.repeats[-1]) & ~np.isnan(window.readings)
-        if not held.any():
-            return None
-        self.window, self.within_window = replace(window, readings=np.where(held, np.nan, window.readings)), None
+        return self._drop_readings(calibration, held) if held.any() else None
+
+    def _drop_readings(self, calibration: Calibration, unused: BoolArray) -> Linearised:
+        """Filter the window again without these, and return it linearised."""
+        window = self.window
+        self.window, self.within_window = replace(window, readings=np.where(unused, np.nan, window.readings)), None
         linearised = self.state.linearisation.apply(calibration, self.window)
         filtered = _filter(calibration.plant, replace(self.state, filter=self.before_window), self.window, linearised)
         self.state = replace(self.state, filter=filtered.filter)

@@ -209,6 +209,8 @@ class RivalPrior:
     surprising: float = 3.0  # a sample's mean squared innovation, from which scatter may have begun
     unexplained: float = -16.0
     unexplained_step: float = 6.0  # tolerances; below one, it is not raised
+    partial_z: float = 3.0  # standard deviations from both levels, at which a sample holds only a part of a step
+    fewest_after_partial: int = 2  # samples that show the new level; one could be a glitch
 
 
 @dataclass(frozen=True)

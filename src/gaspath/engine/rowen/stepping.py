@@ -26,7 +26,7 @@ HISTORY = 1024  # ticks of past fuel flow that are kept for the delays
 _LONGEST_STEP = 0.05  # seconds: Rowen's shortest lag
 _TOLERANCE = 3e-4  # per unit, in one step
 _DOUBLING_COST = 4  # a step twice as long has so many times the error
-# The first state is steady when no state moves by more than this in a second, or heun so many steps.
+# The first state is steady when no state moves by more than this in a second, or after so many steps.
 _SETTLED_RATE, _SETTLING_STEPS = 1e-5, 100_000
 
 
