@@ -41,7 +41,7 @@ from gaspath.engine.model import Engine
 _MODEL_NOISE = 5e-4  # added to each sensor's, relative, or rounding and the model's curvature would look like faults
 # The reference stands still during a fault, while a week's wear moves the readings by about this share. Means of
 # one-minute rows are much quieter, so that wear would pass for the fault going on.
-_LEAST_NOISE = 2e-3
+_LEAST_NOISE = 2e-3  # of the sensors' geometric mean; each keeps its weight against the others
 _LONGEST_FORECAST = 168  # samples without evidence; left to its transitions for longer, a network would climb a level
 
 
@@ -68,14 +68,14 @@ class Networks:
             )
         count = len(scheme.sensors)
         errors = snapshots.readings / scheme.predict(engine, snapshots.inputs) - 1
-        scatter = np.cov(errors[~np.isnan(errors[:, 0])].T)
-        floor = np.diag(np.maximum(_LEAST_NOISE**2 - scatter.diagonal(), _MODEL_NOISE**2))
-        inverse = np.linalg.inv(scheme.slopes)
-        noise = np.cov(snapshots.matched[:, :count].T) + inverse @ floor @ inverse.T
+        floor, inverse = _MODEL_NOISE**2 * np.eye(count), np.linalg.inv(scheme.slopes)
+        scatter = np.cov(errors[~np.isnan(errors[:, 0])].T) + floor
+        inflation = max(_LEAST_NOISE**2 / np.exp(np.log(scatter.diagonal()).mean()), 1.0)
+        noise = inflation * (np.cov(snapshots.matched[:, :count].T) + inverse @ floor @ inverse.T)
 
         fleet = TrainingFleet(engine, scheme, snapshots.inputs, noise, np.random.default_rng(0))
         wear = tuple(learn_wear(fleet, kind) for kind in scheme.wear)
-        abrupt = AbruptNetworks(*learn_abrupt(fleet), scatter + floor)
+        abrupt = AbruptNetworks(*learn_abrupt(fleet), inflation * scatter)
         episodes = Episodes(scheme.sensors, tuple(wiring.typical[name] for name in scheme.sensors))
         healthy = ReferenceFactors(np.zeros(len(engine.factors)), float(max(len(snapshots.time), SETTLING)))
         return cls(
