@@ -125,9 +125,8 @@ class Ledger:
         identity = self.open[key]
         entry = self.entries[identity]
         *earlier, last = entry.episodes
-        is_shared = list(self.open.values()).count(identity) > 1
-        if is_shared and (entry.latest.kind, seen.kind) == (Kind.SENSOR_STUCK, Kind.SENSOR_DEAD):
-            seen = entry.latest  # a stuck reading becomes impossible as the engine moves away from it
+        if entry.latest.kind is Kind.SENSOR_STUCK and list(self.open.values()).count(identity) > 1:
+            seen = entry.latest  # a stuck reading looks biased, or impossible, as the engine moves away from it
         if KINDS[seen.kind].group is Group.UPKEEP:
             entry = replace(entry, episodes=(FindingSpell(onset, onset),), longest=seen)
         elif onset < last.start and not earlier:

@@ -158,10 +158,7 @@ class Loop:
         self.isolating += 1
         window, ranking = self._explain(calibration, linearised)
         if ranking[0][0].changes and (partial := partial_sample(window, ranking[0][0].onset)) is not None:
-            unused = np.zeros(self.window.readings.shape, bool)
-            unused[partial, len(plant.wiring.drivers) :] = True
-            linearised = self._drop_readings(calibration, unused)
-            ranking = self._explain(calibration, linearised)[1]
+            linearised, ranking = self._drop_partial_sample(calibration, partial) or (linearised, ranking)
         ranking, settled = decision.decide(plant, ranking, self.window, self.isolating)
         if decision.is_idle(ranking):
             self._dismiss(plant)
@@ -192,21 +189,37 @@ class Loop:
         return window, explain(window, rivals)
 
     def _drop_stuck_readings(self, calibration: Calibration) -> Linearised | None:
-        """A sensor that has just been found stuck was stuck in the samples before, too, which the filter has taken."""
+        """A sensor that has just been found stuck was stuck in the samples before, too, which the filter has taken.
+
+        If there are such readings, the window is filtered again without them, and returned linearised.
+        """
         window = self.window
         stuck = np.isnan(window.readings[-1]) & (window.repeats[-1] > 0)
         held = stuck & (np.arange(len(window))[::-1, None] <= window.repeats[-1]) & ~np.isnan(window.readings)
-        return self._drop_readings(calibration, held) if held.any() else None
+        if not held.any():
+            return None
+        window = replace(window, readings=np.where(held, np.nan, window.readings))
+        linearised = self.state.linearisation.apply(calibration, window)
+        self._replace_window(calibration, window, linearised)
+        return linearised
 
-    def _drop_readings(self, calibration: Calibration, unused: BoolArray) -> Linearised:
-        """Filter the window again without these, and return it linearised."""
-        window = self.window
-        self.window, self.within_window = replace(window, readings=np.where(unused, np.nan, window.readings)), None
-        linearised = self.state.linearisation.apply(calibration, self.window)
+    def _drop_partial_sample(self, calibration: Calibration, sample: int) -> tuple[Linearised, Ranking] | None:
+        """Only if the others then show a step, since a sensor that scatters may lie between two values too."""
+        window = replace(self.window, readings=self.window.readings.copy())
+        window.readings[sample, len(calibration.wiring.drivers) :] = np.nan
+        linearised = self.state.linearisation.apply(calibration, window)
+        ranking = self._explain(calibration, linearised)[1]
+        if ranking[0][0].nature not in (Nature.STEP, Nature.UNEXPLAINED):
+            return None
+        self._replace_window(calibration, window, linearised)
+        return linearised, ranking
+
+    def _replace_window(self, calibration: Calibration, window: Samples, linearised: Linearised) -> None:
+        """With the same samples less some readings, which are filtered again."""
+        self.window, self.within_window = window, None
         filtered = _filter(calibration.plant, replace(self.state, filter=self.before_window), self.window, linearised)
         self.state = replace(self.state, filter=filtered.filter)
         self.recent = self.recent.part(slice(-len(window))).then(filtered.recent)
-        return linearised
 
     def _narrow(self, calibration: Calibration, detection: Detection | None, latest: Linearised) -> Linearised:
         """The window, linearised. A new detection first cuts it down to begin shortly before its own onset."""
