@@ -13,7 +13,7 @@ def _say_once() -> None:
     logging.getLogger("gaspath").info("Compiling for this computer. Only the first run takes this extra minute.")
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
+class _CompileListener(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         _say_once()
 
@@ -23,4 +23,4 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
 def compile_notice() -> AbstractContextManager[object]:
     """Within this block, log one line if Numba has to compile anything."""
-    return event.install_listener("numba:compile", _Notice())  # type: ignore[no-any-return]
+    return event.install_listener("numba:compile", _CompileListener())  # type: ignore[no-any-return]
