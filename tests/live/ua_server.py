@@ -39,7 +39,11 @@ class Plant:
             await server.load_certificate(keys[0])
             await server.load_private_key(keys[1])
         assert await server.register_namespace(NAMESPACE) == 2
-        self._nodes = {tag: await server.nodes.objects.add_variable(f"ns=2;s=GT1.{tag}", tag, 0.0) for tag in tags}
+        add = server.nodes.objects.add_variable_with_id
+        self._nodes = {
+            tag: await add(ua.NodeId(f"GT1.{tag}", 2), ua.QualifiedName(tag, 2), ua.Variant.from_python(0.0))
+            for tag in tags
+        }
         self._archive = server.iserver.history_manager.storage
         self._archive.max_history_data_response_size = 100  # so that clients must follow continuation points
         for node in self._nodes.values():
@@ -79,7 +83,7 @@ class Plant:
         self._server.set_certificate_validator(refuse)
 
     def set(self, tag, value, status=ua.StatusCodes.Good):
-        self._run(self._nodes[tag].write_value(ua.DataValue(ua.Variant(value), ua.StatusCode(status))))
+        self._run(self._nodes[tag].write_data_value(ua.DataValue(ua.Variant.from_python(value), ua.StatusCode(status))))
 
     def archive(self, frame):
         """Add rows with a `time` column to the history."""
@@ -87,7 +91,7 @@ class Plant:
         async def add():
             for row in frame.iter_rows(named=True):
                 for tag, node in self._nodes.items():
-                    value = ua.DataValue(ua.Variant(row[tag]), SourceTimestamp=row["time"])
+                    value = ua.DataValue(ua.Variant.from_python(row[tag]), SourceTimestamp=row["time"])
                     await self._archive.save_node_value(node.nodeid, value)
 
         self._run(add())

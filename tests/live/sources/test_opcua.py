@@ -125,7 +125,7 @@ def historian():
 
 
 def stamped(minute, stamp="SourceTimestamp"):
-    return ua.DataValue(ua.Variant(float(minute)), **{stamp: START + timedelta(minutes=minute)})
+    return ua.DataValue(ua.Variant.from_python(float(minute)), **{stamp: START + timedelta(minutes=minute)})
 
 
 def asked_for(parameters, count=300, stamp="SourceTimestamp"):
@@ -149,8 +149,8 @@ def read_with(plant, answer, prefix="ns=2;s=GT1.", flags=()):
         (("BadNoCommunication", None, None), [math.inf], 'Tag "T3" cannot be read (BadNoCommunication).'),
         (("BadNoData", None, None), [math.inf], 'Tag "T3" has given no values.'),
         (("GoodNoData", None, None), [math.inf], 'Tag "T3" has given no values.'),
-        (("Good", [ua.DataValue(ua.Variant(7.0))], None), [math.inf], 'Tag "T3" has a history without time stamps.'),
-        (("Good", [stamped(1), ua.DataValue(ua.Variant(7.0)), stamped(2, "ServerTimestamp")], None), [1, 2], ""),
+        (("Good", [ua.DataValue.from_python(7.0)], None), [math.inf], 'Tag "T3" has a history without time stamps.'),
+        (("Good", [stamped(1), ua.DataValue.from_python(7.0), stamped(2, "ServerTimestamp")], None), [1, 2], ""),
         (("Good", [], b"for ever"), [math.inf], 'Tag "T3" cannot be read (the server keeps answering with no values).'),
         (
             ("BadHistoryOperationUnsupported", None, None),

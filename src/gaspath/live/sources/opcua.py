@@ -63,8 +63,8 @@ class _Session:
 
     async def find(self, ids: dict[str, Any]) -> None:
         """Look the variables up, with their values now. A namespace's index can change when the server restarts."""
-        self._ids, uris = ids, {getattr(node, "NamespaceUri", None) for node in ids.values()}
-        namespaces = await self._client.get_namespace_array() if any(uris) else []
+        self._ids, has_uris = ids, any(node.NamespaceUri for node in ids.values())
+        namespaces = await self._client.get_namespace_array() if has_uris else []
         self._nodes = {
             tag: self._client.get_node(local) for tag, node in ids.items() if (local := _local(node, namespaces))
         }
@@ -165,15 +165,15 @@ def _number(reading: Any) -> float:
 
 def _local(node: Any, namespaces: list[str]) -> Any:
     """The id by which this session knows a node; None if its namespace is unknown."""
-    if not (uri := getattr(node, "NamespaceUri", None)):
-        return node
-    index = next((index for index, known in enumerate(namespaces) if known in (uri, unquote(uri))), None)
+    index = node.NamespaceIndex
+    if uri := node.NamespaceUri:  # asyncua has decoded its percent signs
+        index = next((index for index, known in enumerate(namespaces) if uri in (known, unquote(known))), None)
     return None if index is None else ua.NodeId(node.Identifier, index, node.NodeIdType)
 
 
 def _node_id(text: str) -> Any:
     try:
-        return ua.NodeId.from_string(text)
+        return ua.ExpandedNodeId.from_string(text)
     except ua.UaError:
         raise InputError(
             f'{quoted(text)} is not an OPC UA node id. Write columns as "ns=2;s=NAME" or "nsu=URI;s=NAME", '
