@@ -24,7 +24,8 @@ def decide(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int)
         return ranking, True
     if age < _RULES.patience:
         return ranking, False
-    return ranking if _is_sure(ranking) else [pair for pair in ranking if not pair[0].changes], True
+    has_lasted = _seen(plant, window, ranking[0][0]) > SETTINGS.rivals.longest_glitch
+    return ranking if has_lasted and _is_sure(ranking) else [pair for pair in ranking if not pair[0].changes], True
 
 
 def chance_of(ranking: Ranking, one: Explanation) -> float:
@@ -57,11 +58,11 @@ def apply(calibration: Calibration, state: TrackerState, ranking: Ranking, windo
     if best.shift is not None:
         return state.opening(plant, fault(Kind.UNEXPLAINED, None), best.shift)
     for step, size in best.steps:
-        leak = state.fault_of(step.kind, None) if step.kind is Kind.BLEED_LEAK else None
+        known = state.fault_of(step.kind, step.subject) if step.kind in (Kind.BLEED_LEAK, Kind.SENSOR_BIAS) else None
         if step.ends:
             state = state.ending(plant, step.ends, start)
-        elif leak and -size > SETTINGS.hypotheses.least_end * leak.size:  # what is left, if any, is found anew
-            state = state.ending(plant, leak.serial, start)
+        elif known and -size * known.size > SETTINGS.hypotheses.least_end * known.size**2:
+            state = state.ending(plant, known.serial, start)  # what is left, if any, is found anew
         elif step.kind is Kind.BACK_PRESSURE:
             state = state.with_boundary_step(plant, step.direction * size)
         elif step.kind is Kind.OPERATING_MODE:
@@ -75,7 +76,7 @@ def apply(calibration: Calibration, state: TrackerState, ranking: Ranking, windo
 
 def _is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age: int) -> bool:
     best = ranking[0][0]
-    seen, chance = len(window) - best.onset, chance_of(ranking, best)
+    seen, chance = _seen(plant, window, best), chance_of(ranking, best)
 
     def reaches(rule: tuple[tuple[float, int], ...]) -> bool:
         return any(chance >= probability and seen >= samples for probability, samples in rule)
@@ -86,6 +87,13 @@ def _is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age:
         return reaches(_RULES.shift) or age >= _RULES.shift_patience
     may_be_stuck = any(0 < _repeats(plant, window, c.subject) <= LONGEST_WAIT for c in best.changes if not c.is_end)
     return _is_sure(ranking) and not may_be_stuck and reaches(_RULES.step if best.steps else _RULES.scatter)
+
+
+def _seen(plant: MeasurementModel, window: Samples, one: Explanation) -> int:
+    """The samples since the onset. A sensor's fault shows only in those that have its reading."""
+    sensors = {change.subject for change in one.changes if change.kind in SENSOR_FAULTS}
+    readings = window.readings[one.onset :, [name in sensors for name in plant.wiring.signals]]
+    return int((~np.isnan(readings)).all(axis=1).sum())
 
 
 def _is_sure(ranking: Ranking) -> bool:

@@ -39,7 +39,7 @@ class Hypothesis(NamedTuple):
 def hypotheses(
     calibration: Calibration, kf: FilterState, faults: Sequence[Fault], read: Sequence[str], recurring: bool
 ) -> list[Hypothesis]:
-    """`read` are the watched signals that have a reading now; `recurring`, whether a brief change has just ended."""
+    """`read` are the watched signals that have a reading; `recurring`, whether a brief change has just ended."""
     plant, known = calibration.plant, {(fault.kind, fault.subject) for fault in faults}
     found = [*_engine_faults(plant, known), wash(plant, kf), *_offsets(calibration, known, read)]
     found += [_back_pressure(plant, kf)] if "exhaust_pressure" in read else []

@@ -34,7 +34,8 @@ class InnovationWindow:
         lasting = np.cumsum(self.pulses[::-1], axis=0)[::-1]
         self.information, self.score = lasting.transpose(0, 2, 1) @ lasting, self.data @ lasting
         self.surprise = (self.data.reshape(count, measurements) ** 2).sum(axis=1) / measurements
-        missing = np.concatenate([linear.unknown[-1], np.isnan(linear.residual[-1])])
+        # A sensor that fails often reads wrong and then not at all, so any reading makes it a suspect.
+        missing = np.hstack([linear.unknown, np.isnan(linear.residual)]).all(axis=0)
         self.read = [name for name in self.plant.watched if not missing[self.plant.wiring.signals.index(name)]]
         # By sample, what came just before it.
         idle = steps.elapsed - steps.worked
