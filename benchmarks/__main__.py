@@ -32,6 +32,7 @@ STUDIES = {
         f"{_NETWORKS} --engine two-shaft --years 20 --wander 0.25 --minute-years 0",
     ],
     "gross_errors": ["--first 3000"],
+    "dropouts": ["--first 3000"],
     "logging_rates": [""],
     "studies": [
         "--study scenario-1 --study scenario-3 --study plant",

@@ -18,8 +18,8 @@ from gaspath.simulation.histories.named import plant_year, worn_year
 
 TOLERANCE = 0.3  # points of wear
 _WEEK, _LONGEST, _WATCHED = 168, 336, 48  # hours
-_EARLIEST, _LATEST = 700, 1100  # onsets; the baseline ends at 672
-_ENGINES = 6
+EARLIEST, _LATEST = 700, 1100  # onsets; the baseline ends at 672
+ENGINES = 6
 _KINDS = ("zero", "full scale", "wrong unit", "spikes", "freeze")
 # What a value is multiplied by when it is logged in another unit than the declared one, or the other way round.
 _UNIT_RATIOS = {
@@ -62,8 +62,8 @@ def clean_run(engine: int) -> tuple[History, fold.FoldState, Health]:
     """A history, the state at its baseline's end, and its health from there on."""
     year = (plant_year, worn_year)[engine % 2](engine)
     history = simulate(replace(year, hours=_LATEST + _LONGEST + _WEEK + _WATCHED, stops=(), washes=()), engine)
-    state = fold.step(fold.calibrate(history.unit, history.rows), history.rows[:_EARLIEST])[0]
-    return history, state, fold.step(state, history.rows[_EARLIEST:])[1]
+    state = fold.step(fold.calibrate(history.unit, history.rows), history.rows[:EARLIEST])[0]
+    return history, state, fold.step(state, history.rows[EARLIEST:])[1]
 
 
 def spoiled(rows: Rows, troubles: list[Trouble], rng: np.random.Generator) -> Rows:
@@ -97,13 +97,13 @@ def _in_wrong_unit(values: FloatArray, quantity: str, rng: np.random.Generator) 
 
 def case(seed: int) -> Outcome:
     rng = np.random.default_rng([seed, 14])
-    history, state, clean = clean_run(seed % _ENGINES)
-    start, hours = int(rng.integers(_EARLIEST, _LATEST)), round(_LONGEST ** np.sqrt(rng.random()))
+    history, state, clean = clean_run(seed % ENGINES)
+    start, hours = int(rng.integers(EARLIEST, _LATEST)), round(_LONGEST ** np.sqrt(rng.random()))
     signals = rng.choice(history.unit.signals, rng.integers(1, 3), replace=False)
     troubles = [Trouble(str(rng.choice(_KINDS)), str(name), start, hours) for name in signals]
     first = start + hours + _WEEK
-    _, health, findings = fold.step(state, spoiled(history.rows, troubles, rng)[_EARLIEST : first + _WATCHED])
-    judged = slice(first - _EARLIEST, first + _WATCHED - _EARLIEST)
+    _, health, findings = fold.step(state, spoiled(history.rows, troubles, rng)[EARLIEST : first + _WATCHED])
+    judged = slice(first - EARLIEST, first + _WATCHED - EARLIEST)
     errors = [health.columns[name][judged] - clean.columns[name][judged] for name in ("fouling_pct", "erosion_pct")]
     abrupt = [finding for finding in findings if finding.kind not in WEAR]
     return Outcome(history.unit.name, troubles, float(np.abs(errors).max()), abrupt)

@@ -87,9 +87,12 @@ def plant():
 
 @pytest.fixture(scope="session")
 def same_in_pieces():
-    """Checks that a run's health and findings come out the same when its rows are given in pieces."""
+    """Checks that a run's health and findings come out the same when its rows are given in pieces.
 
-    def check(whole, rows, cuts, tolerance=1e-7):
+    A last bit can cost the engine's solver one more pass, which moves a percentage by about 1e-8.
+    """
+
+    def check(whole, rows, cuts):
         state, pieces, findings = fold.calibrate(whole.state.unit, rows), [], {}
         for first, end in pairwise([0, *cuts, len(rows)]):
             state, health, changed = fold.step(state, rows[first:end])
@@ -98,7 +101,7 @@ def same_in_pieces():
         health = Health.join(pieces)
         np.testing.assert_array_equal(health.status, whole.health.status)
         for name, values in whole.health.columns.items():
-            np.testing.assert_allclose(health.columns[name], values, rtol=tolerance, atol=tolerance, err_msg=name)
+            np.testing.assert_allclose(health.columns[name], values, rtol=1e-7, atol=1e-7, err_msg=name)
         assert findings == {finding.id: finding for finding in whole.findings}
 
     return check

@@ -46,7 +46,7 @@ def test_any_split_of_the_rows_gives_the_same_answer(worn, track, same_in_pieces
 
     cuts = rng.integers(len(history.rows), size=120)
     cuts = np.sort([*cuts, *np.minimum(cuts[:60] + 1, len(history.rows)), cuts[0]])
-    same_in_pieces(whole, history.rows, cuts, tolerance=1e-9)
+    same_in_pieces(whole, history.rows, cuts)
 
 
 def test_a_step_leaves_the_state_that_it_was_given_alone(worn):

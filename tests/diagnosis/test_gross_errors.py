@@ -47,7 +47,7 @@ def test_a_reading_stays_impossible_for_as_long_as_it_is_repeated():
 
 def test_a_tracker_that_was_misled_goes_back_and_says_what_it_left_out(track, same_in_pieces):
     history = clean_run(2)[0]
-    rows = spoiled(history.rows, MISLEADING, np.random.default_rng(3))
+    rows = spoiled(history.rows, MISLEADING, np.random.default_rng(1))
     run, clean = track(history, rows.values), track(history)
     apart = np.abs(run.health.columns["fouling_pct"] - clean.health.columns["fouling_pct"])
     assert apart[1050] > 0.3

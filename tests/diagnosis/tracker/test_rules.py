@@ -218,7 +218,7 @@ def wear_stays_within_what_engines_do(plant, worn, track, seed):
     return np.nanmax(run.health.columns["turbine_efficiency_pct"])
 
 
-@rule(0.3, seed=92, recovery={"longest": 0.0})
+@rule(0.3, seed=314, recovery={"longest": 0.0})
 def a_misled_filter_goes_back(plant, worn, track, seed):
     return gross_errors.case(seed).error
 

@@ -88,12 +88,20 @@ def test_a_leak_is_sized_and_names_turbine_damage_as_its_rival(worn, track):
     assert run.wear_error() < 0.25
 
 
-@pytest.mark.parametrize(("change", "faults"), [(-0.014, 0), (-0.006, 1)])
-def test_a_fall_of_a_leak_by_over_half_is_its_end(worn, track, change, faults):
-    state = track(worn(hours=1000, leaks=(Leak(900, 200, 2),))).state
+@pytest.mark.parametrize(("share", "faults"), [(0.7, 0), (0.3, 1)])
+@pytest.mark.parametrize(
+    ("kind", "size", "changes"),
+    [
+        (Kind.BLEED_LEAK, 0.02, {"leaks": (Leak(900, 200, 2),)}),
+        (Kind.SENSOR_BIAS, -0.05, {"sensor_faults": (sensor(Kind.SENSOR_BIAS, T5, -5, 900),)}),
+    ],
+)
+def test_a_fall_of_a_leak_or_an_offset_by_over_half_is_its_end(worn, track, kind, size, changes, share, faults):
+    state = track(worn(hours=1000, **changes)).state
     calibration, loop = state.calibration, state.method.loop
-    leak = hypotheses(calibration, loop.state.filter, loop.state.faults, (), recurring=False)[0]
-    fall = Explanation(Nature.STEP, 0.0, changes=(Change(leak.kind),), steps=((leak, change),))
+    rivals = hypotheses(calibration, loop.state.filter, loop.state.faults, (T5,), recurring=False)
+    step = next(one for one in rivals if one.kind is kind)
+    fall = Explanation(Nature.STEP, 0.0, changes=(Change(kind, step.subject),), steps=((step, -share * size),))
     assert len(decision.apply(calibration, loop.state, [(fall, 1.0)], loop.window).faults) == faults
 
 
@@ -198,6 +206,20 @@ def test_spikes_raise_nothing(worn, track):
     run = track(history, {T5: spiked})
     assert run.named == []
     assert run.wear_error() < 0.2
+
+
+@pytest.mark.parametrize("signal", [T3, T5, "fuel_flow", "power", "ambient_temperature"])
+@pytest.mark.parametrize("gap", [slice(START - 30, START), slice(START + 3, START + 33)], ids=["before", "after"])
+def test_a_few_wrong_readings_next_to_a_gap_are_only_a_dead_sensor(worn, track, signal, gap):
+    history = worn(hours=1400, sensor_faults=(sensor(Kind.SENSOR_BIAS, signal, -10, hours=3),))
+    values = history.rows.values[signal].copy()
+    values[gap] = np.nan
+    assert track(history, {signal: values}).named == [(Kind.SENSOR_DEAD, signal)]
+
+
+def test_a_spike_of_the_weather_teaches_the_model_nothing(worn, track):
+    run = track(worn(7, hours=1400, sensor_faults=(sensor(Kind.SENSOR_BIAS, "ambient_temperature", 10, 964, 2),)))
+    assert run.named == []
 
 
 @pytest.mark.parametrize(("kind", "start", "hours"), [(Kind.SENSOR_BIAS, START, 200), (Kind.SENSOR_DRIFT, 900, 700)])

@@ -78,7 +78,7 @@ class StuckMonitor:
                 found = Assessment(Kind.DATA_FROZEN, None, None, describe(Kind.DATA_FROZEN, None, None))
                 ledger.report(Kind.DATA_FROZEN, found, int(time[seen][-int(together[row]) :][0]), now)
             for column in np.flatnonzero(self.stuck & moved[row]):
-                self.stuck[column], readings[row, column] = False, np.nan  # this hour's mean is partly the stuck value
+                self.stuck[column] = False
                 ledger.close(f"stuck-{wiring.signals[column]}", now)
             for column in np.flatnonzero(due[row] & ~self.stuck):
                 held, known = int(samples.repeats[row, column]), np.flatnonzero(~np.isnan(history[seen, column]))

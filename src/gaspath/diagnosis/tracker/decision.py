@@ -90,8 +90,8 @@ def _is_settled(plant: MeasurementModel, ranking: Ranking, window: Samples, age:
 
 
 def _seen(plant: MeasurementModel, window: Samples, one: Explanation) -> int:
-    """The samples since the onset. A sensor's fault shows only in those that have its reading."""
-    sensors = {change.subject for change in one.changes if change.kind in SENSOR_FAULTS}
+    """The samples since the onset. A sensor's offset shows only in those that have its reading."""
+    sensors = {step.subject for step, _ in one.steps if step.kind in SENSOR_FAULTS}
     readings = window.readings[one.onset :, [name in sensors for name in plant.wiring.signals]]
     return int((~np.isnan(readings)).all(axis=1).sum())
 

@@ -8,6 +8,7 @@ from gaspath.diagnosis.tracker.hypotheses import Hypothesis
 from gaspath.diagnosis.tracker.settings import SETTINGS
 from gaspath.diagnosis.tracker.steps import paired_steps, single_steps
 from gaspath.diagnosis.tracker.window import InnovationWindow
+from gaspath.domain.arrays import FloatArray
 from gaspath.domain.findings import Kind
 from gaspath.inference.evidence import probabilities, weigh
 
@@ -52,18 +53,26 @@ def _unexplained(window: InnovationWindow) -> Explanation:
 def _glitch(window: InnovationWindow) -> Explanation:
     """The best run of a few samples around the most surprising one."""
     worst, count, best = int(window.surprise.argmax()), len(window.surprise), Explanation(Nature.GLITCH, -np.inf)
-    noise = window.calibration.noise
-    sizes = np.maximum(noise.total, _PRIOR.least_glitch_noise * noise.tolerance)[len(window.plant.wiring.drivers) :]
     for length in range(1, min(_PRIOR.longest_glitch, count) + 1):
         starts = range(max(worst - length + 1, 0), min(worst, count - length) + 1)
         start = max(starts, key=lambda first: window.surprise[first : first + length].sum())
-        regressors = np.concatenate(window.pulses[start : start + length, :, window.plant.measured], axis=1)
-        spreads = np.multiply.outer(_PRIOR.glitch_sizes, sizes.tolist() * length)
-        factors = weigh(regressors.T @ regressors, window.data @ regressors, 0.0, spreads).log_factor
         log_chance = _PRIOR.glitch - (length - 1) + min(window.log_hours[start], _PRIOR.glitch_after_gap)
-        if (weight := float(factors.max()) + log_chance) > best.log_weight:
+        if (weight := _glitch_evidence(window, window.pulses[start : start + length]) + log_chance) > best.log_weight:
             best = Explanation(Nature.GLITCH, weight, start, length=length)
     return best
+
+
+def _glitch_evidence(window: InnovationWindow, pulses: FloatArray) -> float:
+    """For errors in these samples: of all the measured signals, or of one input, which can move those much further."""
+    plant, noise, drivers = window.plant, window.calibration.noise, len(window.plant.wiring.drivers)
+    sizes = np.multiply.outer(_PRIOR.glitch_sizes, np.maximum(noise.total, _PRIOR.least_glitch_noise * noise.tolerance))
+    measured = np.concatenate(pulses[:, :, plant.measured], axis=1)
+    of_measured = weigh(measured.T @ measured, window.data @ measured, 0.0, np.tile(sizes[:, drivers:], len(pulses)))
+    # Only of the largest size: an input that scatters would else be dropped, glitch by glitch, and never named.
+    watched = np.flatnonzero(plant.is_watched[:drivers])
+    inputs = pulses[:, :, plant.drivers.start + watched].transpose(2, 0, 1)
+    of_input = weigh(inputs @ inputs.transpose(0, 2, 1), inputs @ window.data, 0.0, sizes[-1, watched, None])
+    return float(max(of_measured.log_factor.max(), of_input.log_factor.max() - np.log(len(watched))))
 
 
 def _erratic(window: InnovationWindow, step_onset: int) -> list[Explanation]:

@@ -35,8 +35,8 @@ class InnovationWindow:
         self.information, self.score = lasting.transpose(0, 2, 1) @ lasting, self.data @ lasting
         self.surprise = (self.data.reshape(count, measurements) ** 2).sum(axis=1) / measurements
         # A sensor that fails often reads wrong and then not at all, so any reading makes it a suspect.
-        missing = np.hstack([linear.unknown, np.isnan(linear.residual)]).all(axis=0)
-        self.read = [name for name in self.plant.watched if not missing[self.plant.wiring.signals.index(name)]]
+        missing = np.hstack([linear.unknown, np.isnan(linear.residual)])
+        self.read = [name for name in self.plant.watched if not missing[:, self.plant.wiring.signals.index(name)].all()]
         # By sample, what came just before it.
         idle = steps.elapsed - steps.worked
         self.after_gap, self.after_stop = steps.elapsed > SETTINGS.rivals.long_gap, idle > SETTINGS.rivals.long_gap
