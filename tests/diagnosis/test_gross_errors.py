@@ -11,7 +11,7 @@ from gaspath.histories import ComponentStep, SensorFault, Wash
 T1, T3, P3 = "ambient_temperature", "compressor_exit_temperature", "compressor_exit_pressure"
 T5, VANES = "exhaust_temperature", "guide_vane_position"
 # Without true vanes, and with a second signal in doubt, the filter learns a wrong compressor.
-MISLEADING = [Trouble("freeze", VANES, 817, 230), Trouble("spikes", T3, 817, 230)]
+MISLEADING = [Trouble("freeze", VANES, 817, 230), Trouble("spikes", P3, 817, 230)]
 
 
 @pytest.mark.parametrize("seed", [*range(12), 2028])  # the last sticks at a wrong value that is not impossible
@@ -47,7 +47,7 @@ def test_a_reading_stays_impossible_for_as_long_as_it_is_repeated():
 
 def test_a_tracker_that_was_misled_goes_back_and_says_what_it_left_out(track, same_in_pieces):
     history = clean_run(2)[0]
-    rows = spoiled(history.rows, MISLEADING, np.random.default_rng(1))
+    rows = spoiled(history.rows, MISLEADING, np.random.default_rng(3))  # spikes that do mislead it; most do not
     run, clean = track(history, rows.values), track(history)
     apart = np.abs(run.health.columns["fouling_pct"] - clean.health.columns["fouling_pct"])
     assert apart[1050] > 0.3

@@ -29,13 +29,15 @@ class InnovationWindow:
         whitened = kalman.run(kf.model, belief, steps._replace(measured=measured))[1].innovation
         whitened = whitened.reshape(size, 1 + size) / np.sqrt(overdispersion)
         self.data = whitened[:, 0]
+        missing = np.hstack([linear.unknown, np.isnan(linear.residual)]) & self.plant.is_watched
+        jacobian = steps.jacobian.copy()
+        jacobian[:, :, self.plant.signals] *= ~missing[:, None]  # a sensor's error does nothing while it is not read
         # (onset, whitened measurement, cause): a cause that lasts for one sample, and one that lasts to the end.
-        self.pulses = whitened[:, 1:].reshape(size, count, measurements).transpose(1, 0, 2) @ steps.jacobian
+        self.pulses = whitened[:, 1:].reshape(size, count, measurements).transpose(1, 0, 2) @ jacobian
         lasting = np.cumsum(self.pulses[::-1], axis=0)[::-1]
         self.information, self.score = lasting.transpose(0, 2, 1) @ lasting, self.data @ lasting
         self.surprise = (self.data.reshape(count, measurements) ** 2).sum(axis=1) / measurements
         # A sensor that fails often reads wrong and then not at all, so any reading makes it a suspect.
-        missing = np.hstack([linear.unknown, np.isnan(linear.residual)])
         self.read = [name for name in self.plant.watched if not missing[:, self.plant.wiring.signals.index(name)].all()]
         # By sample, what came just before it.
         idle = steps.elapsed - steps.worked
