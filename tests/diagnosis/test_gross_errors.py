@@ -40,6 +40,20 @@ def test_only_the_signals_with_impossible_readings_are_named(plant, track, wrong
     assert run.wear_error() < 0.5
 
 
+def test_a_barometer_that_reads_above_the_exhaust_pressure_is_blamed_alone(plant, track):
+    history = plant(hours=1100)
+    wrong = history.rows.values["ambient_pressure"] * np.where(np.arange(1100) < 900, 1.0, 1.04)
+    assert (wrong > history.rows.values["exhaust_pressure"])[900:].all()
+    assert track(history, {"ambient_pressure": wrong}).named == [(Kind.SENSOR_BIAS, "ambient_pressure")]
+
+
+def test_an_exhaust_pressure_that_shows_no_loss_is_dead(plant, track):
+    history = plant(hours=1100)
+    ambient, exhaust = (history.rows.values[f"{place}_pressure"] for place in ("ambient", "exhaust"))
+    run = track(history, {"exhaust_pressure": np.where(np.arange(1100) < 900, exhaust, ambient)})
+    assert run.named == [(Kind.SENSOR_DEAD, "exhaust_pressure")]
+
+
 def test_a_reading_stays_impossible_for_as_long_as_it_is_repeated():
     readings = np.array([[1.0, 5, 5, 5, 5, 2, 5, np.nan, np.nan]]).T
     assert np.flatnonzero(still_wrong(readings, np.arange(9)[:, None] == 1)).tolist() == [1, 2, 3, 4]

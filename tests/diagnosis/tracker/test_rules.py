@@ -62,6 +62,12 @@ def scattered(history, signal, sizes, seed):
     return {signal: values * (1 + sizes * np.random.default_rng(seed).normal(size=len(values)))}
 
 
+def in_fahrenheit(history, signal, first, end):
+    values = history.rows.values[signal].copy()
+    values[first:end] = 273.15 + 32 + 1.8 * (values[first:end] - 273.15)
+    return {signal: values}
+
+
 def wear_error(run):
     return max(run.rms("fouling"), run.rms("erosion"))
 
@@ -120,6 +126,14 @@ def an_unfamiliar_load_is_no_fault(plant, worn, track, seed):
         seed, hours=900, load=Load(0.45, 0.03, 0.01, 0.3), leaks=(Leak(0, 900, 4),), **HEALTHY
     )  # a blow-off valve
     return len(track(history, joined(history, low, 800)).findings)
+
+
+@rule(0, seed=7, model_error={"most_inflated": 9.0})
+@rule(0, seed=7, faults={"offset_gain": 0.0})
+def a_thermometer_that_goes_over_to_fahrenheit_is_blamed_alone(plant, worn, track, seed):
+    history = plant(seed, hours=1300)
+    run = track(history, in_fahrenheit(history, T1, 900, 1100))
+    return len(set(run.named) ^ {(Kind.SENSOR_BIAS, T1)})
 
 
 @rule(50, adaptation={"dispersion_memory": math.inf})
@@ -218,7 +232,7 @@ def wear_stays_within_what_engines_do(plant, worn, track, seed):
     return np.nanmax(run.health.columns["turbine_efficiency_pct"])
 
 
-@rule(0.3, seed=314, recovery={"longest": 0.0})
+@rule(0.3, seed=1958, recovery={"longest": 0.0})
 def a_misled_filter_goes_back(plant, worn, track, seed):
     return gross_errors.case(seed).error
 

@@ -46,10 +46,12 @@ def out_of_range(engine: Engine, wiring: Wiring, readings: FloatArray) -> BoolAr
     demand = readings[:, len(wiring.drivers) - 1]
     wrong[:, len(wiring.drivers) - 1] = (demand <= 0) | (demand > _MOST_LOAD * _rated_demand(engine))
     wrong[:, len(wiring.drivers) :] = readings[:, len(wiring.drivers) :] <= 0  # also where the model has no solution
-    for duct, sign in _DUCTS.items():  # a running engine always loses some pressure in them
+    # A running engine always loses some pressure in its ducts, so a transmitter that shows none has failed.
+    # Any other error could be the barometer's, which the gas path decides.
+    for duct, sign in _DUCTS.items():
         if (loss := sign * _usual_gauge(wiring, duct)) > _LEAST_DUCT_LOSS:
             ambient, column = (wiring.signals.index(name) for name in ("ambient_pressure", duct))
-            wrong[:, column] |= sign * (readings[:, column] - readings[:, ambient]) < _LEAST_LOSS_SHARE * loss
+            wrong[:, column] |= np.abs(readings[:, column] - readings[:, ambient]) < _LEAST_LOSS_SHARE * loss
     return wrong
 
 

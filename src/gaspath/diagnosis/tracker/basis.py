@@ -14,7 +14,7 @@ _PRIOR = SETTINGS.model_error
 # The first columns are powers of (weather, load), beginning with the constant.
 POWERS = [(0, 0), *((weather, load) for weather, load, _ in _PRIOR.maps)]
 _EXPONENTS = np.array(POWERS).T
-LOAD_TERM = POWERS.index((0, 1))
+WEATHER_TERM, LOAD_TERM = POWERS.index((1, 0)), POWERS.index((0, 1))
 # The last ones are counted from the end, as the number of those between depends on the unit's signals.
 RESISTANCE_TERM, SOAK_TERM, HEATING_TERM, WATER_TERM = range(-4, 0)
 LAG_TERMS = range(RESISTANCE_TERM - len(LAG_HOURS), RESISTANCE_TERM)

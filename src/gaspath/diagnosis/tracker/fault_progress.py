@@ -17,14 +17,21 @@ from gaspath.domain.findings import Kind
 _RULES = SETTINGS.adaptation
 
 
-def with_sizes(calibration: Calibration, state: TrackerState, now: int, only_new: bool = False) -> TrackerState:
-    """A steady fault's size is its mean; a sensor whose offset has moved on is drifting."""
+def with_sizes(
+    calibration: Calibration, state: TrackerState, now: int, since_onset: Recent | None = None
+) -> TrackerState:
+    """A steady fault's size is its mean; a sensor whose offset has moved on is drifting.
+
+    Given the samples since an onset, only the faults that began or changed there are sized.
+    """
     for fault in state.faults:
-        if fault.kind in LEFT_OUT or (only_new and fault.readings):
+        if fault.kind in LEFT_OUT or (since_onset and fault.readings):
             continue
         size, sd = measure(calibration.plant, state.filter, fault)
         if not fault.reported:
             fault = _reported_if_large(calibration, state, replace(fault, readings=0), abs(size) - sd, now)
+        if since_onset and fault.signal:  # a few samples cannot say what the offset would be at the usual load
+            size = float(np.nanmean(since_onset.misfit[:, calibration.wiring.signals.index(fault.signal)]))
         least_growth = max(tolerance(calibration, fault), _RULES.growth * abs(fault.size), _RULES.growth_z * sd)
         if fault.kind is Kind.SENSOR_BIAS and fault.readings and abs(size) - abs(fault.size) > least_growth:
             fault = replace(fault, kind=Kind.SENSOR_DRIFT)

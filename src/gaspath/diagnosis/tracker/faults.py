@@ -6,7 +6,7 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
-from gaspath.diagnosis.tracker.basis import LOAD_TERM
+from gaspath.diagnosis.tracker.basis import LOAD_TERM, WEATHER_TERM
 from gaspath.diagnosis.tracker.filter_state import FilterState, NewState
 from gaspath.diagnosis.tracker.settings import SETTINGS, SHORT_RUN
 from gaspath.domain.arrays import FloatArray
@@ -61,12 +61,13 @@ def states_for(plant: MeasurementModel, fault: Fault, shift: FloatArray) -> list
         own = NewState(serial, main, size, size, diffusion=wander)
         return [own, *(NewState(serial, factor, _PRIOR.shape * size) for factor in range(2 * len(plant.wear)))]
     if fault.signal:
-        # The offset may wander, drift and vary with load, so the reading says next to nothing about wear.
+        # The offset may wander, drift and be an error of gain, so the reading says next to nothing about wear.
         offset = NewState(serial, main, size, shift[main], diffusion=_PRIOR.offset_wander**2 / SHORT_RUN)
         rate = NewState(serial, NONE, _PRIOR.offset_rate, feeds=0, memory=_PRIOR.offset_rate_memory)
         rate = rate._replace(diffusion=_PRIOR.offset_rate_change**2 / SHORT_RUN)
         computed = [offset._replace(cause=at, mean=shift[at]) for at in np.flatnonzero(shift).tolist() if at != main]
-        return [offset, rate, NewState(serial, main, _PRIOR.offset_by_load * size, term=LOAD_TERM), *computed]
+        follows = WEATHER_TERM if fault.signal == plant.wiring.inlet_temperature else LOAD_TERM
+        return [offset, rate, NewState(serial, main, _PRIOR.offset_gain * size, term=follows), *computed]
     if fault.kind is Kind.COMPONENT_STEP:
         pair = range(main - main % 2, main - main % 2 + 2)
         return [

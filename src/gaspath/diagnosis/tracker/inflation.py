@@ -22,7 +22,12 @@ def inflated(kf: FilterState, steps: kalman.Steps) -> FloatArray:
     unlearnt = covariance[shape][:, shape] - taken_up
 
     signature = kalman.run(kf.model, kalman.Belief(kf.belief.mean[:, :1], covariance), steps)[1].signature
-    effect = signature[:, :, kf.model.cause[shape]] * steps.basis[:, None, kf.model.term[shape]]
+    causes, terms = kf.model.cause[shape], steps.basis[:, kf.model.term[shape]]
+    effect = signature[:, :, causes] * terms[:, None]
     leverage = min(np.vecdot(effect @ unlearnt, effect).sum(axis=1).max() / prior.unfamiliar_leverage, 1.0)
-    covariance[shape[:, None] & shape] += (prior.unfamiliar_inflation**2 - 1) * leverage**2 * unlearnt.ravel()
+    # Far out the polynomial would allow any error, and a wrong input that leads there would so excuse itself.
+    of_one_factor = terms * (causes == 0)  # all factors have the same prior
+    spread = np.sqrt(np.abs(np.vecdot(of_one_factor @ unlearnt, of_one_factor)).max())
+    inflation = prior.most_inflated / max(spread, prior.most_inflated / prior.unfamiliar_inflation)
+    covariance[shape[:, None] & shape] += max(inflation**2 - 1, 0.0) * leverage**2 * unlearnt.ravel()
     return covariance

@@ -242,11 +242,11 @@ class Loop:
             return
         if Change(Kind.WASH) in best.changes:
             self.reporter.expect_wash(plant, before.filter, onset, decision.chance_of(ranking, best))
-        self.state = fault_progress.with_sizes(calibration, self.state, now, only_new=True)
+        self.recent = self.recent.part(slice(-len(self.window), None))  # what came before belongs to another model
+        self.state = fault_progress.with_sizes(calibration, self.state, now, self.recent)
         close_missing(before, self.state, onset, ledger)
         self.recovery.weigh_faults(plant, self.state)
         self.reporter.report(calibration, self.state, now, ledger)
-        self.recent = self.recent.part(slice(-len(self.window), None))  # what came before belongs to another model
         if self.state.faults or self.reporter.wash:
             self.countdown = _ADAPTATION.short_interval
 

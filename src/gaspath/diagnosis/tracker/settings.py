@@ -91,6 +91,7 @@ class ModelErrorPrior:
     unknown_heating: float = 1.0  # share of a warm inlet's heat that may be recirculated air's
     known_heating: float = 0.2  # the same where the baseline has shown that it is
     unfamiliar_inflation: float = 4.0  # times the spread of the model's error, where it has not been learnt
+    most_inflated: float = 0.03  # spread of a factor's error; generic maps are not much further from any engine
     unfamiliar_leverage: float = 0.8  # at which that applies in full: the model's error over a sample's variance
 
 
@@ -136,7 +137,7 @@ class FaultPrior:
 
     shape: float = 0.06  # of its effect on each factor, about the model's
     wander: float = 0.03  # of a leak or an unexplained change, within SHORT_RUN
-    offset_by_load: float = 0.2  # since it may be an error of gain
+    offset_gain: float = 0.2  # its change with the load or, for the inlet's thermometer, the weather: a wrong gain
     offset_wander: float = 0.002  # of the signal's scale, within SHORT_RUN, so that it says next to nothing of wear
     offset_rate: float = 1e-4  # of that scale in an hour
     offset_rate_change: float = 2e-5  # within SHORT_RUN
