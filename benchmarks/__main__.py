@@ -31,7 +31,7 @@ STUDIES = {
         f"{_NETWORKS} --engine two-shaft --years 50 --wander 0.1 --minute-years 0",
         f"{_NETWORKS} --engine two-shaft --years 20 --wander 0.25 --minute-years 0",
     ],
-    "gross_errors": ["--first 3000"],
+    "gross_errors": ["--first 4000 --cases 1000"],
     "dropouts": ["--first 3000"],
     "logging_rates": [""],
     "studies": [

@@ -52,7 +52,7 @@ def year(seed: int, logging: str, method: str) -> tuple[int, int, list[str]]:
 def main() -> None:
     parser = parser_for(__doc__, "two years of each")
     parser.add_argument("--years", type=int, default=30)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--method", choices=METHODS, default="tracker")
     options = parser.parse_args()
     seeds, table, listed = (
