@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.cycle_points import METHANE, SHEETS, calibrated, read_points
 from gaspath.domain.sheet import DataSheet, Fuel
-from gaspath.engine.inputs import DEMAND, VANES
+from gaspath.engine.inputs import DEMAND, INPUTS, VANES
 from gaspath.engine.maps import draw_maps
 from gaspath.engine.model import size_engine
 from gaspath.engine.tuning import tune
@@ -58,6 +58,17 @@ def test_offsets_outliers_and_gaps_do_not_bend_the_engine(case):
     assert rms(tuned.predict(inputs) / clean.predict(inputs) / offsets - 1) < 5e-4
     assert rms(tuned.linearise(inputs)[1] - clean.linearise(inputs)[1]) < 0.02
     assert tuned == fit(generic, inputs, spoiled)
+
+
+def test_unlogged_water_does_not_tune_the_turbine_into_one_without_losses():
+    generic, unit, inputs, _ = winter_month("single", 3, vanes=True, lowest_load=0.5)
+    fuel, wet = unit.predict(inputs)[:, unit.outputs.index("fuel_flow")], inputs.copy()
+    wet[:, INPUTS.index("water_flow")] = fuel * np.interp(fuel, np.percentile(fuel, [5, 6, 100]), [0, 0.6, 1])
+    measured = unit.predict(wet)
+    measured[:, [name in ("air_flow", "exhaust_flow", "turbine_inlet_temperature") for name in unit.outputs]] = np.nan
+    tuned = fit(generic, inputs, measured)
+    assert tuned.design.turbine_efficiency < 0.96
+    assert np.isfinite(tuned.predict(inputs)).all()
 
 
 def test_noise_on_a_steady_load_is_not_taken_for_a_change_of_load():

@@ -56,6 +56,9 @@ _SETTING_FLOW = (  # the map's coefficients that set the compressor's flow
     "knee_width",
 )
 _SHEET_SPREAD = np.array([0.03, 0.02, 0.015])  # power, efficiency, exhaust temperature
+# No compressor or turbine has a better isentropic efficiency. What the model lacks, such as unlogged water, can pull
+# one towards 1, where the cycle has no solution at other loads.
+_BEST_EFFICIENCY, _BEST_EFFICIENCY_SPREAD = 0.95, 0.002
 _LOGARITHMIC = np.array([True] * len(Design._fields) + [name in POSITIVE for name in MapShape._fields])
 # The parameters are the design's, the maps' and the sensors'. These are where the first two groups end.
 _DESIGN, _CYCLE = len(Design._fields), len(_LOGARITHMIC)
@@ -190,9 +193,14 @@ class _Tuner:
         )
 
     def _sheet_misses(self, machine: Machine) -> FloatArray:
-        sheet, sizes = self.start.sheet, machine.sizes
+        """How far the design point is from the data sheet, and its components beyond the best that are built."""
+        sheet, sizes, design = self.start.sheet, machine.sizes, machine.design
         found = np.array([sizes.power, sizes.power / sizes.heat_input, sizes.exhaust_temperature])
-        return np.asarray((found / (sheet.power, sheet.efficiency, sheet.exhaust_temperature) - 1) / _SHEET_SPREAD)
+        off_sheet = (found / (sheet.power, sheet.efficiency, sheet.exhaust_temperature) - 1) / _SHEET_SPREAD
+        components = np.array(
+            [design.compressor_efficiency, design.turbine_efficiency, design.power_turbine_efficiency]
+        )
+        return np.append(off_sheet, np.maximum(components - _BEST_EFFICIENCY, 0) / _BEST_EFFICIENCY_SPREAD)
 
     def _vane_misses(self, trial: _Candidate) -> FloatArray:
         """How far each unknown opening is from the schedule, and beyond the open stop."""
