@@ -4,6 +4,7 @@ The model's error is smooth in load, weather and time, and a mode is not: it mak
 proportions that the engine model gives. So this is a regression discontinuity design, with the threshold unknown.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -15,9 +16,8 @@ from gaspath.diagnosis.preparation.base_load import load_share
 from gaspath.diagnosis.preparation.boundary import COLDEST_COOLING, COOLER, RECIRCULATION, SWITCHES, compressor_rise
 from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.preparation.weather import soak_terms
-from gaspath.domain.arrays import BoolArray, FloatArray
+from gaspath.domain.arrays import BoolArray, FloatArray, IntArray
 
-_THRESHOLDS_PCT = np.arange(1.0, 100.0)  # percentiles that are tried
 _SEPARATION = 5.0  # standard deviations between on and off; one normal cloud cut in two gives 2.7
 _LEAST_JUMP, _LEAST_JUMP_Z = 1.5, 5.5  # at a threshold: in standard deviations of a sample, and of the jump itself
 _FEWEST = 6  # samples on, and off
@@ -43,9 +43,9 @@ class Schedule(NamedTuple):
     @classmethod
     def fit(cls, plant: MeasurementModel, samples: Samples, switch: str, on: BoolArray) -> Self | None:
         """None if no threshold tells when the mode is on."""
-        thresholds, above = _threshold_rules(_coordinates(plant, samples, switch))
-        errors = np.count_nonzero(above != on, axis=2)
-        coordinate, place = divmod(int(errors.argmin()), len(_THRESHOLDS_PCT))
+        order, thresholds = _thresholds(_coordinates(plant, samples, switch))
+        errors = np.where(np.isnan(thresholds), np.inf, on.sum() + np.cumsum(np.where(on[order], -1, 1), axis=1))
+        coordinate, place = divmod(int(errors.argmin()), len(on))
         is_clear = errors.min() < _SCHEDULE_ERRORS * min(on.sum(), (~on).sum())
         return cls(coordinate, float(thresholds[coordinate, place])) if is_clear else None
 
@@ -109,22 +109,32 @@ class _Regression:
         # (samples, measurements x terms): the effect along each smooth term, whose coefficients would take it up.
         self.along = (effect[:, :, None] * terms[:, None]).reshape(len(terms), -1)
 
-    def sizes(self, guesses: BoolArray) -> tuple[FloatArray, FloatArray]:
-        """The size and its information, for each row of guesses at when the mode is on."""
-        on = guesses * 1.0
-        absorbed = on @ self.along
-        information = np.maximum(on @ self.strength - np.vecdot(absorbed, absorbed), _TINY)
-        return on @ self.score / information, information
+    def sizes(self, total: Callable[[FloatArray], FloatArray]) -> tuple[FloatArray, FloatArray]:
+        """The size and its information, given what sums over the samples in which the mode is on."""
+        absorbed = total(self.along)
+        information = np.maximum(total(self.strength) - np.vecdot(absorbed, absorbed), _TINY)
+        return total(self.score) / information, information
 
-    def best(self, guesses: BoolArray, least: float) -> BoolArray:
-        """The clearest jump beyond the least size. A kink in the model's error makes a clear one that is small."""
-        size, information = self.sizes(guesses)
-        return np.asarray(guesses[np.argmax(size * np.sqrt(information) * (size > least))])
+    def size(self, on: BoolArray) -> tuple[float, float]:
+        size, information = self.sizes(lambda values: on @ values)
+        return float(size), float(information)
+
+    def best(self, coordinates: FloatArray, least: float) -> BoolArray:
+        """The samples above the threshold with the clearest jump beyond the least size.
+
+        A kink in the model's error makes a clear one that is small. Every threshold is tried, since the smooth terms
+        take up most of a jump that is sought two or three samples from its place.
+        """
+        order, thresholds = _thresholds(coordinates)
+        size, information = self.sizes(lambda values: np.cumsum(values[order], axis=1))
+        clarity = np.where((size > least) & ~np.isnan(thresholds), size * np.sqrt(information), 0.0)
+        coordinate, place = divmod(int(clarity.argmax()), order.shape[1])
+        return np.asarray(coordinates[coordinate] > thresholds[coordinate, place])
 
     def explained(self, on: BoolArray) -> float:
         """The sum of squares that the mode takes away."""
-        size, information = self.sizes(on[None])
-        return float(size[0] ** 2 * information[0])
+        size, information = self.size(on)
+        return size**2 * information
 
     def shown(self, on: BoolArray, size: float) -> FloatArray:
         """The size that each sample shows by itself."""
@@ -135,7 +145,7 @@ class _Regression:
     def clustered(self, on: BoolArray) -> BoolArray:
         """Decide each sample by its own readings, starting from this guess."""
         for _ in range(_ROUNDS):
-            size = float(self.sizes(on[None])[0][0])
+            size = self.size(on)[0]
             before, on = on, np.where(size**2 * self.strength > 1, self.shown(on, size) > size / 2, on)
             if np.array_equal(before, on):
                 break
@@ -143,7 +153,7 @@ class _Regression:
 
     def jump(self, on: BoolArray) -> tuple[float, float, float]:
         """The size; and the same in standard deviations of one sample, and of the size itself."""
-        size, information = (float(part[0]) for part in self.sizes(on[None]))
+        size, information = self.size(on)
         misfit = (self.shown(on, size) - size * on) * np.sqrt(self.strength)
         freedom = max(len(on) - np.vdot(self.terms, self.terms), 1.0)
         noise = np.sqrt(misfit @ misfit / freedom) + _TINY
@@ -153,10 +163,9 @@ class _Regression:
 def _best_mode(plant: MeasurementModel, samples: Samples, switch: str, regression: _Regression) -> Mode | None:
     """Two distinct clusters, or else a smaller jump that keeps to a threshold."""
     possible = (_temperature(plant, samples) > COLDEST_COOLING) | (switch != COOLER)
-    rules, least = _threshold_rules(_coordinates(plant, samples, switch))[1] & possible, INSTRUMENTS[switch].tolerance
-    by_threshold = regression.best(rules.reshape(-1, len(samples)), least)
-    shown = regression.shown(by_threshold, 0.0)
-    by_data = regression.best(_threshold_rules(shown[None])[1][0], least)
+    least = INSTRUMENTS[switch].tolerance
+    by_threshold = regression.best(np.where(possible, _coordinates(plant, samples, switch), np.nan), least)
+    by_data = regression.best(regression.shown(by_threshold, 0.0)[None], least)
     trials = [(regression.clustered(guess), _SEPARATION) for guess in (by_threshold, by_data)]
     for on, least_separation in [*trials, (by_threshold, _LEAST_JUMP)]:
         if not (_FEWEST <= on.sum() <= len(on) - _FEWEST and np.count_nonzero(np.diff(on)) >= _FEWEST_SWITCHINGS):
@@ -170,10 +179,16 @@ def _best_mode(plant: MeasurementModel, samples: Samples, switch: str, regressio
     return None
 
 
-def _threshold_rules(coordinates: FloatArray) -> tuple[FloatArray, BoolArray]:
-    """(coordinates, thresholds): those that are tried. And, with a further axis, the samples above each."""
-    thresholds = np.array([np.nanpercentile(values, _THRESHOLDS_PCT) for values in coordinates])
-    return thresholds, coordinates[:, None] > thresholds[:, :, None]
+def _thresholds(coordinates: FloatArray) -> tuple[IntArray, FloatArray]:
+    """For each coordinate, the samples from its highest value down, and the threshold just below each of them.
+
+    That is NaN where it would part equal values, or leave too few samples on one side.
+    """
+    order = np.argsort(-coordinates, axis=1)
+    above = np.take_along_axis(coordinates, order, axis=1)
+    below, count = np.roll(above, -1, axis=1), np.arange(1, order.shape[1] + 1)
+    is_tried = (above > below) & (np.minimum(count, order.shape[1] - count) >= _FEWEST)
+    return order, np.where(is_tried, (above + below) / 2, np.nan)
 
 
 def _fits_inlet(plant: MeasurementModel, samples: Samples, mode: Mode) -> bool:

@@ -70,6 +70,14 @@ def inlet_heating(engine: Engine, given: Given) -> FloatArray | float:
     return np.asarray(warming * np.clip((warming - low) / (high - low), 0, 1) / compressor_rise(engine, given))
 
 
+def agreeing_thermometers(read: Mapping[str, FloatArray]) -> tuple[str, ...]:
+    """Those outside and at the inlet, if most of these readings agree. Neither can then be far wrong."""
+    pair = ("ambient_temperature", "compressor_inlet_temperature")
+    if not all(name in read for name in pair):
+        return ()
+    return pair if np.mean(np.abs(read[pair[0]] - read[pair[1]]) < _HEATING_RANGE[0]) > 0.5 else ()
+
+
 def inlet_air(engine: Engine, given: Given) -> tuple[FloatArray | float, FloatArray]:
     """Temperature and water ratio at the compressor's face. Humidity is measured outside, upstream of any cooler."""
     pressure, inlet = given["ambient_pressure"], given.get("compressor_inlet_temperature")

@@ -7,6 +7,8 @@ import numpy as np
 
 from gaspath.diagnosis.calibration.baseline import Calibration
 from gaspath.diagnosis.calibration.measurement import MeasurementModel
+from gaspath.diagnosis.preparation.boundary import agreeing_thermometers
+from gaspath.diagnosis.preparation.sampling import Samples
 from gaspath.diagnosis.tracker import drift, prior
 from gaspath.diagnosis.tracker.faults import Fault, states_for, tolerance
 from gaspath.diagnosis.tracker.filter_state import WANDER, WEAR
@@ -73,10 +75,12 @@ def with_own_wanders(
     return replace(state, own_wanders=wanders, filter=prior.with_own_wanders(plant, state.filter, wanders))
 
 
-def with_drift(calibration: Calibration, state: TrackerState, now: int, overdispersion: float) -> TrackerState:
+def with_drift(calibration: Calibration, state: TrackerState, latest: Samples, overdispersion: float) -> TrackerState:
     """Take in a drift that the ramp bank has confirmed; without one in sight, restart its oldest generation."""
-    plant, kf = calibration.plant, state.filter
-    found = drift.find(calibration, kf, overdispersion)
+    plant, kf, now = calibration.plant, state.filter, int(latest.time[-1])
+    # Fouling in weather that the baseline lacked can look just like a drift of the inlet's thermometer.
+    sound = agreeing_thermometers(dict(zip(plant.wiring.signals, latest.readings.T, strict=True)))
+    found = drift.find(calibration, kf, overdispersion, sound)
     if found is None or (found.signal and state.fault_of(Kind.SENSOR_DRIFT, found.signal)):
         oldest = drift.oldest_if_due(kf)
         return state.with_filter(plant, kf) if oldest is None else _with_wander(plant, state, oldest, overdispersion)

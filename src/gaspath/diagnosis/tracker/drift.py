@@ -56,8 +56,8 @@ def sensors_mean_square(plant: MeasurementModel, ramps: RampBank, overdispersion
     return float(np.mean(left[counted] ** 2 / spread[counted])) / overdispersion if counted.any() else 1.0
 
 
-def find(calibration: Calibration, kf: FilterState, overdispersion: float) -> Drift | None:
-    """The drift that the samples since its onset make likely, if there is one."""
+def find(calibration: Calibration, kf: FilterState, overdispersion: float, sound: tuple[str, ...]) -> Drift | None:
+    """The drift that the samples since its onset make likely, if there is one. The `sound` signals have none."""
     plant, age, axes = calibration.plant, kf.ramps.age, 2 * len(calibration.plant.wear)
     score, information = kf.ramps.score / overdispersion, kf.ramps.information / overdispersion
     own = np.diagonal(information, axis1=1, axis2=2)
@@ -73,7 +73,8 @@ def find(calibration: Calibration, kf: FilterState, overdispersion: float) -> Dr
     # A sensor must also beat any mixture of changes of the engine, which is what a wrong map looks like.
     mixture = weigh(information[:, :axes, :axes], score[:, :axes], 0.0, rates[:, :axes])
     engine = max(float(mixture.log_factor.max()) + _PRIOR.fouling, float(wear.max()), 0.0)
-    sensors = np.where(least < _PRIOR.invisible, alone.log_factor[:, axes:] + _PRIOR.sensor - engine, -np.inf)
+    may_drift = (least < _PRIOR.invisible) & [name not in sound for name in plant.watched]
+    sensors = np.where(may_drift, alone.log_factor[:, axes:] + _PRIOR.sensor - engine, -np.inf)
     chances = probabilities(np.append(sensors, 0.0))[:-1].reshape(sensors.shape).sum(axis=0)
 
     def drift(generation: int, ramp: int) -> Drift:

@@ -270,7 +270,7 @@ class Loop:
         state = adaptation.with_noise_scale(calibration, state, fresh, self.scatter)
         state = adaptation.with_noisy_sensor_left_out(calibration, state, self.recent, self.scatter)
         state = adaptation.with_own_wanders(plant, state, fresh, self.overdispersion)
-        state = adaptation.with_drift(calibration, state, now, self.overdispersion)
+        state = adaptation.with_drift(calibration, state, self.window, self.overdispersion)
         state = fault_progress.with_sizes(calibration, state, now)
         if self.after_baseline:
             state = state.with_filter(plant, constrained(plant, state.filter, state.cleanest))
