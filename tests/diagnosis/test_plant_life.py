@@ -138,6 +138,15 @@ def test_steam_that_is_seldom_off_is_found_in_the_baseline_with_its_threshold(pl
     assert "steam_ratio" in calibration.schedules
 
 
+@pytest.mark.parametrize("seed", [3, 10, 12])
+def test_water_that_is_off_in_a_few_hours_is_sized_at_its_exact_threshold(plant, seed):
+    water = Injection("water", fuel_ratio=0.5, above_load=0.6)
+    history = plant(seed, injection=water, hours=700, also=(T2,), without=("water_injection_flow",))
+    assert history.truth["injection"][:672].mean() > 0.95
+    modes = fold.calibrate(history.unit, history.rows).calibration.modes
+    assert modes == {"water_ratio": pytest.approx(0.5, abs=0.08)}
+
+
 def test_with_hidden_vanes_base_load_is_found_anew_after_a_wash(plant, track):
     changes = {"fouling": Wear(4.0), "stops": (Stop(1500, 60),), "washes": (Wash(1560, declared=True),)}
     run = track(plant(2, hours=1900, without=(VANES,), **changes))

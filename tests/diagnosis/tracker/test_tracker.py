@@ -1,11 +1,12 @@
 """Faults planted in our own simulator, on an engine that is wearing meanwhile."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pytest
 
-from gaspath.diagnosis.tracker import decision
+from gaspath.diagnosis.tracker import adaptation, decision
 from gaspath.diagnosis.tracker.explanation import Change, Explanation, Nature
 from gaspath.diagnosis.tracker.hypotheses import hypotheses
 from gaspath.domain.findings import Kind
@@ -25,7 +26,7 @@ from gaspath.simulation.histories.scenario import (
 )
 
 T3, P3, T5 = "compressor_exit_temperature", "compressor_exit_pressure", "exhaust_temperature"
-FIRING = "turbine_inlet_temperature"
+T2, FIRING = "compressor_inlet_temperature", "turbine_inlet_temperature"
 START, END = 1200, 1400
 
 
@@ -77,6 +78,20 @@ def test_a_slow_drift_is_not_wear(worn, track, signal, size):
     run = track(worn(sensor_faults=(sensor(Kind.SENSOR_DRIFT, signal, size, 900, 700),)))
     assert run.named == [(Kind.SENSOR_DRIFT, signal)]
     assert run.wear_error() < 0.35
+
+
+@pytest.mark.parametrize(("apart", "blamed"), [(0.0, []), (5.0, [T2])])
+def test_a_thermometer_is_not_blamed_for_a_drift_while_the_other_agrees(plant, track, apart, blamed):
+    state = track(plant(also=("ambient_temperature", T2))).state
+    model, loop = state.calibration.plant, state.method.loop
+    ramps, ramp = loop.state.filter.ramps, 2 * len(model.wear) + model.watched.index(T2)
+    # What the bank would hold if the gas path showed just what an error of 6 % in that reading does.
+    ramps = ramps._replace(score=ramps.information[:, ramp] * 0.06 / ramps.age.max())
+    suspicious = replace(loop.state, filter=loop.state.filter._replace(ramps=ramps))
+    latest = replace(loop.window, readings=loop.window.readings + apart * np.equal(model.wiring.signals, T2))
+    assert [
+        fault.signal for fault in adaptation.with_drift(state.calibration, suspicious, latest, 1.0).faults
+    ] == blamed
 
 
 def test_a_leak_is_sized_and_names_turbine_damage_as_its_rival(worn, track):
