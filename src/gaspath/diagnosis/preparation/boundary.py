@@ -14,6 +14,7 @@ Given = Mapping[str, FloatArray | float]  # by signal
 
 RESISTANCE, RECIRCULATION, COOLER = "exhaust_resistance", "recirculation", "cooler_effectiveness"
 LIQUID = "liquid_share"  # of the fuel's mass
+THERMOMETERS = ("compressor_inlet_temperature", "ambient_temperature")  # of the air, the nearer to the engine first
 
 
 class Switch(NamedTuple):
@@ -72,10 +73,10 @@ def inlet_heating(engine: Engine, given: Given) -> FloatArray | float:
 
 def agreeing_thermometers(read: Mapping[str, FloatArray]) -> tuple[str, ...]:
     """Those outside and at the inlet, if most of these readings agree. Neither can then be far wrong."""
-    pair = ("ambient_temperature", "compressor_inlet_temperature")
-    if not all(name in read for name in pair):
+    if not all(name in read for name in THERMOMETERS):
         return ()
-    return pair if np.mean(np.abs(read[pair[0]] - read[pair[1]]) < _HEATING_RANGE[0]) > 0.5 else ()
+    inlet, outside = (read[name] for name in THERMOMETERS)
+    return THERMOMETERS if np.mean(np.abs(inlet - outside) < _HEATING_RANGE[0]) > 0.5 else ()
 
 
 def inlet_air(engine: Engine, given: Given) -> tuple[FloatArray | float, FloatArray]:

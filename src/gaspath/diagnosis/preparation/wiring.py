@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gaspath.diagnosis.preparation import boundary
-from gaspath.diagnosis.preparation.boundary import COOLER, LIQUID, RECIRCULATION, RESISTANCE, SWITCHES
+from gaspath.diagnosis.preparation.boundary import COOLER, LIQUID, RECIRCULATION, RESISTANCE, SWITCHES, THERMOMETERS
 from gaspath.domain.arrays import FloatArray
 from gaspath.domain.errors import InputError
 from gaspath.domain.sheet import ISO_HUMIDITY, ISO_PRESSURE, ISO_TEMPERATURE
@@ -17,7 +17,6 @@ from gaspath.engine.model import FIRING_EXPONENT, Engine, FiringFormula, size_en
 
 VANES, FIRING = "guide_vane_position", "turbine_inlet_temperature"
 INJECTIONS = ("steam_injection_flow", "water_injection_flow")
-_TEMPERATURES = ("compressor_inlet_temperature", "ambient_temperature")
 _AIR = ("ambient_pressure", "compressor_inlet_pressure", "relative_humidity", "filter_pressure_drop")
 _COMBUSTOR = ("fuel_heating_value", "fuel_temperature", LIQUID, *INJECTIONS)
 _LEAST_VANE_TRAVEL = 30.0  # degrees or per cent: a baseline spent at base load shows none of it
@@ -48,7 +47,7 @@ class Wiring:
 
     @cached_property
     def inlet_temperature(self) -> str:
-        return next(name for name in _TEMPERATURES if name in self.drivers)
+        return next(name for name in THERMOMETERS if name in self.drivers)
 
     @property
     def hidden_vanes(self) -> bool:
@@ -56,7 +55,7 @@ class Wiring:
 
     @property
     def shows_heating(self) -> bool:
-        return set(_TEMPERATURES) <= set(self.drivers)
+        return set(THERMOMETERS) <= set(self.drivers)
 
     @cached_property
     def switches(self) -> tuple[str, ...]:
@@ -131,11 +130,11 @@ def wire(unit: Unit, baseline: Mapping[str, FloatArray]) -> tuple[Engine, Wiring
     """Size the engine and connect it, given the baseline's running values of each usable signal."""
     demand = demand_signal(unit, baseline)
     engine = _controlled(size_engine(unit.sheet, unit.fuel, demand), unit, baseline)
-    if not any(name in baseline or name in unit.constants for name in _TEMPERATURES):
-        raise InputError(f"{unit.name}: too few signals: the weather is not known. Add {' or '.join(_TEMPERATURES)}.")
-    drivers = [name for name in (*_TEMPERATURES, *_AIR, _load_shaft(engine), *_COMBUSTOR) if name in baseline]
-    if not set(_TEMPERATURES) & set(drivers):
-        drivers.insert(0, next(name for name in _TEMPERATURES if name in unit.constants))
+    if not any(name in baseline or name in unit.constants for name in THERMOMETERS):
+        raise InputError(f"{unit.name}: too few signals: the weather is not known. Add {' or '.join(THERMOMETERS)}.")
+    drivers = [name for name in (*THERMOMETERS, *_AIR, _load_shaft(engine), *_COMBUSTOR) if name in baseline]
+    if not set(THERMOMETERS) & set(drivers):
+        drivers.insert(0, next(name for name in THERMOMETERS if name in unit.constants))
     assumed = [RESISTANCE, RECIRCULATION]
     assumed += [] if set(INJECTIONS) & {*baseline, *unit.constants} else ["steam_ratio", "water_ratio"]
     assumed += [] if "compressor_inlet_temperature" in {*baseline, *unit.constants} else [COOLER]
